@@ -1,0 +1,1 @@
+"""Commands, the trial runner, stored results, statistics and the report."""

@@ -1,0 +1,1 @@
+"""Learned solvers: environments, algorithms, training and shipped models."""
