@@ -1,0 +1,66 @@
+"""Finding a problem from a built-in name or a file.
+
+The tables hold `module:function` strings, so that only the kinds in use are imported.
+"""
+
+import os
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from bilevel.errors import InputError, blaming, unknown
+from bilevel.files import read_json
+from bilevel.problem import Problem
+from bilevel.seeds import Purpose
+
+READERS = {
+    "slicing": "bilevel.slicing.problem:from_document",
+    "smd": "bilevel.smd:from_document",
+}
+"""For each `kind`: a function of (document, folder of its file) that builds the problem."""
+
+PRESETS = {"paper": "bilevel.slicing.presets:paper"}
+"""Generators: functions of (seed, index, purpose) that draw one instance."""
+
+NAMED = {"smd1": "bilevel.smd:SmdProblem", "smd11": "bilevel.smd:SmdProblem"}
+"""Single problems: functions of the name."""
+
+
+def load(source: str | os.PathLike[str]) -> Problem:
+    """The problem in a file or with a built-in name. A preset gives instance 0 of seed 0."""
+    if isinstance(source, str) and source in PRESETS:
+        return resolve_name(PRESETS[source])(0, 0, "test")
+    if isinstance(source, str) and source in NAMED:
+        return resolve_name(NAMED[source])(source)
+    path = Path(source)
+    if not (path.suffix or len(path.parts) > 1 or os.path.lexists(path)):
+        raise InputError(
+            unknown("problem", str(source), [*PRESETS, *NAMED]) + " (or the path of a JSON file)"
+        )
+    with blaming(path):
+        return from_document(read_json(path), path.parent)
+
+
+def instances(
+    source: str | os.PathLike[str], count: int, seed: int = 0, purpose: Purpose = "test"
+) -> list[Problem]:
+    """`count` instances of a preset, or what any other source stands for.
+
+    Instance i depends on `seed`, `purpose` and i alone, so a longer list extends a shorter one.
+    """
+    if isinstance(source, str) and source in PRESETS:
+        draw = resolve_name(PRESETS[source])
+        return [draw(seed, index, purpose) for index in range(count)]
+    problem = load(source)
+    with blaming(source):
+        return problem.instances(count, seed, purpose)
+
+
+def from_document(document: dict[str, Any], folder: Path = Path()) -> Problem:
+    """Build a problem from the content of its file. Paths in it are relative to `folder`."""
+    if "kind" not in document:
+        raise InputError(f"kind: this key is missing; expected one of {', '.join(READERS)}")
+    kind = document["kind"]
+    if not isinstance(kind, str) or kind not in READERS:
+        raise InputError(f"kind: {unknown('kind', kind, READERS)}")
+    return resolve_name(READERS[kind])(document, folder)

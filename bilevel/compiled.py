@@ -1,0 +1,57 @@
+"""The decorator for Numba kernels, with a disk cache that an edit cannot leave stale.
+
+Numba checks only the file that defines a kernel, though it compiles in the kernels that this one
+calls. So each module's cache folder is named after its source and that of every module whose
+kernels it imports. Import kernels by name, and keep their constants in modules that have kernels.
+"""
+
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.extending import is_jitted
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("slicebench"))
+
+
+@functools.cache
+def _fingerprint(module_name: str) -> str:
+    module = sys.modules[module_name]
+    callees = {value.__module__ for value in vars(module).values() if is_jitted(value)}
+    digest = hashlib.sha256(Path(__file__).read_bytes() + Path(str(module.__file__)).read_bytes())
+    for callee in sorted(callees - {module_name}):
+        digest.update(_fingerprint(callee).encode())
+    return digest.hexdigest()[:16]
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+    configured = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_CACHE_ROOT / _fingerprint(function.__module__))
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        pass  # No folder is writable: compile in every process.
+    finally:
+        numba.config.CACHE_DIR = configured
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on its first call. Division by zero gives inf or NaN, as in NumPy."""
+    return _compile(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that creates and returns no array, and so skips counting references to arrays.
+
+    That counting dominates small kernels that take a tuple of arrays.
+    """
+    return _compile(function, _nrt=False)
