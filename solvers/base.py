@@ -1,0 +1,58 @@
+"""The class that every solver extends."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, PositiveInt
+
+from bilevel import BilevelProblem, InputError, Problem
+from bilevel.errors import unknown
+from bilevel.files import validate
+from solvers.run import Run
+
+FollowerUse = Literal["none", "own", "exact in training", "exact in solving", "not stated"]
+
+
+class Options(BaseModel):
+    """A solver's settings. Extend it with typed fields; `name:field=value` then sets them."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
+
+    max_evaluations: PositiveInt | None = None
+    """`run.remaining` drops to 0 after this many evaluations, so that a seed repeats exactly."""
+
+
+class Solver(ABC):
+    """Set `name` and write `solve`. Everything else is optional."""
+
+    name: ClassVar[str]
+    family: ClassVar[str] = "user"
+    accepts: ClassVar[tuple[type[Problem], ...]] = (BilevelProblem,)
+    follower_use: FollowerUse = "not stated"
+    """Which follower it relies on, for the report's tables."""
+
+    options: Options = Options()
+    """The defaults. A solver with settings of its own replaces this with its `Options` subclass."""
+
+    def __init__(self, **options: Any) -> None:
+        schema = type(self.options)
+        for option in options:
+            if option not in schema.model_fields:
+                raise InputError(unknown("option", option, schema.model_fields))
+        self.options = validate(schema, self.options.model_dump(exclude_unset=True) | options)
+
+    def declines(self, problem: Problem) -> str | None:
+        """Why this solver cannot run on `problem`, or None if it can. Called before the clock."""
+        if isinstance(problem, self.accepts):
+            return None
+        return f"{self.name} does not solve {problem.kind} problems"
+
+    def prepare(self) -> None:  # noqa: B027
+        """Compile and load here. It runs before the clock, and sees no instance."""
+
+    @abstractmethod
+    def solve(self, problem: Any, run: Run) -> None:
+        """Call `run.report` with each new recommendation, and return when `run.remaining` is 0.
+
+        `problem` is an instance of one of the types in `accepts`.
+        """

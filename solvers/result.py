@@ -1,0 +1,111 @@
+"""Running one solver on one problem, and what comes of it."""
+
+import math
+import time
+import traceback
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from bilevel import InputError, Problem
+from solvers import registry
+from solvers.base import Solver
+from solvers.journal import Counts, Journal
+from solvers.run import Run
+
+Status = Literal["ok", "infeasible", "no_solution", "timeout", "error", "crashed", "unsupported"]
+
+DEFAULT_BUDGET_S = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """How a call of `Solver.solve` ended. Every field is plain JSON data."""
+
+    status: Status
+    message: str = ""
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class Incumbent(NamedTuple):
+    """A recommendation that was the latest at a checkpoint, with the time of its report."""
+
+    seconds: float
+    solution: dict[str, Any]
+    counts: Counts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Outcome):
+    """What a solver reported in time. Nothing here is refereed: pass `solution` to the referee."""
+
+    incumbents: list[Incumbent]
+    bounds: list[tuple[float, float]]
+    """(seconds, bound), ever tighter."""
+    counts: Counts
+
+    @property
+    def solution(self) -> dict[str, Any] | None:
+        return self.incumbents[-1].solution if self.incumbents else None
+
+    @property
+    def bound(self) -> float | None:
+        return self.bounds[-1][1] if self.bounds else None
+
+
+def execute(solver: Solver, problem: Problem, journal: Journal, seed: int) -> Outcome:
+    """Start the clock and run a prepared solver, which reports into `journal`."""
+    cpu_start_s = time.process_time()
+    run = Run(problem, journal, seed, solver.options.max_evaluations)
+    status: Status = "ok"
+    failure = None
+    try:
+        solver.solve(problem, run)
+    except (Exception, SystemExit) as error:
+        failure = error
+    seconds, cpu_seconds = run.elapsed, time.process_time() - cpu_start_s
+    if failure is not None:
+        status = "crashed" if isinstance(failure, MemoryError) else "error"
+    elif run.proved_infeasible:
+        status = "infeasible"
+    return Outcome(
+        status=status,
+        message="".join(traceback.format_exception(failure)) if failure is not None else "",
+        seconds=seconds,
+        cpu_seconds=cpu_seconds,
+        details=run.details,
+    )
+
+
+def collect(problem: Problem, journal: Journal, outcome: Outcome) -> Result:
+    """Join an outcome with what the journal holds, also when the solver's process is gone."""
+    incumbents = [
+        Incumbent(entry.seconds, problem.unpack(entry.packed), entry.counts)
+        for entry in journal.solutions()
+    ]
+    fields = vars(outcome)
+    if outcome.status == "ok" and not incumbents:
+        fields = fields | {"status": "no_solution", "message": "nothing was reported in time"}
+    return Result(**fields, incumbents=incumbents, bounds=journal.bounds(), counts=journal.counts())
+
+
+def solve(
+    problem: Problem, solver: str | Solver, budget: float = DEFAULT_BUDGET_S, seed: int = 0
+) -> Result:
+    """Run a solver in this process for `budget` seconds.
+
+    `solver` is a Solver, a name, `name:option=value,…` or the path of a `.py` file. Nothing stops
+    one that ignores its budget, but what it reports late does not count.
+    """
+    if not 0 < budget < math.inf:
+        raise InputError(f"budget: expected a positive number of seconds, got {budget}")
+    if seed < 0:
+        raise InputError(f"seed: expected a whole number from 0, got {seed}")
+    candidates = [solver] if isinstance(solver, Solver) else registry.create(solver)
+    chosen = registry.choose(candidates, problem)
+    journal = Journal(budget, problem.packed_size_bytes)
+    if isinstance(chosen, str):
+        return collect(problem, journal, Outcome(status="unsupported", message=chosen))
+    chosen.prepare()
+    return collect(problem, journal, execute(chosen, problem, journal, seed))
