@@ -1,0 +1,1 @@
+"""Rules: one feasible leader decision, made at once and without asking a follower."""
