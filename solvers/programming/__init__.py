@@ -1,0 +1,1 @@
+"""Mathematical programming: relaxations in Pyomo, solved by HiGHS."""
