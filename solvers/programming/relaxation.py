@@ -58,7 +58,7 @@ class Relaxation:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._rate_unit_mbps = limits.top_rate_mbps.max(axis=1)
-        self._value_unit = limits.bound() / _OBJECTIVE_SIZE
+        self.value_unit = limits.bound() / _OBJECTIVE_SIZE
         self._levels_w: list[list[float]] = [[] for _ in limits.price]
         self.model = pyo.ConcreteModel()
         self.model.user = pyo.Block(pyo.Any)
@@ -113,7 +113,7 @@ class Relaxation:
         reward = cell.coverage_weight * limits.coverable
         self.model.value = pyo.Objective(
             expr=_dot(
-                np.append(limits.price * self._rate_unit_mbps, reward) / self._value_unit,
+                np.append(limits.price * self._rate_unit_mbps, reward) / self.value_unit,
                 [block.rate for block in blocks] + [block.covered for block in blocks],
             ),
             sense=pyo.maximize,
@@ -149,12 +149,12 @@ class Relaxation:
         proved = results.objective_bound is not None and results.objective_bound >= 0
         bound = results.objective_bound * (1 + _SLACK) + _SLACK if proved else math.inf
         if results.incumbent_objective is None:
-            return bound * self._value_unit, None
+            return bound * self.value_unit, None
         value, blocks = results.solution_loader.get_vars(), list(self.model.user.values())
         serves = np.array([[value[each] for each in block.serves.values()] for block in blocks])
         users = np.where(serves.max(axis=0) > 0.5, serves.argmax(axis=0), UNASSIGNED)
         covered = np.array([value[block.covered] > 0.5 for block in blocks])
-        return bound * self._value_unit, Choice(users, covered)
+        return bound * self.value_unit, Choice(users, covered)
 
     def _add(self, rows: list[Any]) -> None:
         self._highs.add_constraints([self.model.rows.add(row) for row in rows])

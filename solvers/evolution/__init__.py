@@ -1,0 +1,1 @@
+"""Evolutionary solvers, written against the general problem object."""

@@ -1,0 +1,75 @@
+"""Tune the split of `fixed` on a preset's training instances, and store it beside the rule."""
+
+import argparse
+import sys
+from typing import cast
+
+import numpy as np
+from scipy.optimize import differential_evolution
+
+import bilevel
+from bilevel.catalog import PRESETS
+from bilevel.slicing import SlicingProblem
+from bilevel.variables import Floats
+from solvers.rules.fixed import FORMAT, SPLITS_FOLDER, Split, apply_split
+from solvers.rules.slicing import subchannel_counts
+
+_INSTANCES = 200
+_GENERATIONS = 60
+_CANDIDATES_PER_WEIGHT = 8
+
+
+def mean_values(problems: list[SlicingProblem], candidates: Floats) -> Floats:
+    """What each candidate earns on average. A row is sub-channel weights, then power weights."""
+    total = np.zeros(len(candidates))
+    for problem in problems:
+        leader = np.array([apply_split(problem, *np.split(row, 2)) for row in candidates])
+        problem.repair_leader(leader)
+        total += problem.evaluate(leader, problem.respond(leader).rows).value
+    return total / len(problems)
+
+
+def tune(
+    preset: str, seed: int, instances: int = _INSTANCES, generations: int = _GENERATIONS
+) -> Split:
+    problems = cast(list[SlicingProblem], bilevel.instances(preset, instances, seed, "train"))
+    cell = problems[0].cell
+    found = differential_evolution(
+        lambda columns: -mean_values(problems, columns.T),
+        bounds=[(0, 1)] * (2 * len(cell.price)),
+        strategy="rand1bin",
+        maxiter=generations,
+        popsize=_CANDIDATES_PER_WEIGHT,
+        tol=0,
+        seed=seed,
+        polish=False,
+        updating="deferred",
+        vectorized=True,
+    )
+    subchannels, power = np.split(found.x, 2)
+    return Split(
+        format=FORMAT,
+        preset=preset,
+        command=f"python -m solvers.rules.tune_fixed {preset} --seed {seed}",
+        seed=seed,
+        subchannels=subchannel_counts(cell, subchannels).tolist(),
+        power_w=(cell.total_power_w * power / power.sum()).tolist(),
+        mean_training_value=float(-found.fun),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("preset", choices=PRESETS)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    if arguments.seed < 0:
+        parser.error(f"--seed: expected a whole number from 0, got {arguments.seed}")
+    print(f"Tuning on {_INSTANCES} training instances; this takes minutes.", file=sys.stderr)
+    text = tune(arguments.preset, arguments.seed).model_dump_json(indent=2)
+    (SPLITS_FOLDER / f"{arguments.preset}.json").write_text(text + "\n")
+    print(text)
+
+
+if __name__ == "__main__":
+    main()
