@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core.types import unliteral
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,6 +34,9 @@ def _fingerprint(module_name: str) -> str:
 
 def _compile(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+    # Numba would compile a callee, and all that it calls, again for each constant passed to it.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, named: template(tuple(map(unliteral, args)), named)
     configured = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_CACHE_ROOT / _fingerprint(function.__module__))
     try:
@@ -55,3 +59,8 @@ def lean_kernel(function: Function) -> Function:
     That counting dominates small kernels that take a tuple of arrays.
     """
     return _compile(function, _nrt=False)
+
+
+def inline_kernel(function: Function) -> Function:
+    """A one-line kernel that is pasted into its callers. It may give a lean one an array's view."""
+    return _compile(function, inline="always")

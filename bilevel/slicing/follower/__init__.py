@@ -1,0 +1,5 @@
+"""The exact follower of the slicing problem. docs/follower.md explains the method."""
+
+from bilevel.slicing.follower.search import REFEREE_WORK, SOLVER_WORK, respond
+
+__all__ = ["REFEREE_WORK", "SOLVER_WORK", "respond"]

@@ -1,0 +1,201 @@
+"""One user's rate and term as functions of its extra power, above the floor of its sub-channels.
+
+A user's links (its gains on the sub-channels that it holds) are always sorted, best first.
+"""
+
+import math
+
+from bilevel.compiled import lean_kernel
+from bilevel.slicing.follower.task import Record, Records, record_type
+from bilevel.slicing.formulas import satisfaction, shannon_mbps
+
+LINK = record_type(reals="snr_per_w noise_w useful_w", integers="user subchannel")
+"""`noise_w` is 1 / `snr_per_w`. Power above `useful_w` is forbidden or adds no rate."""
+
+SPAN = record_type(
+    reals="""
+    low_w low_mbps low_slope low_value
+    high_w high_mbps high_slope high_value
+    corner_w corner_value point_w point_value
+    """
+)
+"""An interval of extra power. The user's term lies below the line from its low end through the
+corner to its high end. Slopes are the rate's, from inside the interval."""
+
+
+@lean_kernel
+def insert_link(task: Record, links: Records, snr_per_w: float, user: int, subchannel: int) -> None:
+    """Insert a link into its place. All of `links` but the last entry are filled and sorted."""
+    # Gains that reach the cap at the least power are all alike, and become exact ties.
+    snr_per_w = min(snr_per_w, task.saturation_snr / task.min_power_w)
+    place = len(links) - 1
+    while place > 0 and links[place - 1].snr_per_w < snr_per_w:
+        links[place] = links[place - 1]
+        place -= 1
+    link = links[place]
+    link.snr_per_w, link.noise_w = snr_per_w, 1.0 / snr_per_w
+    link.useful_w = task.max_power_w
+    if snr_per_w * task.max_power_w > task.saturation_snr:
+        saturated = snr_per_w >= task.saturation_snr / task.min_power_w
+        link.useful_w = task.min_power_w if saturated else task.saturation_snr / snr_per_w
+    link.user, link.subchannel = user, subchannel
+
+
+@lean_kernel
+def _water_fill(
+    task: Record, links: Records, extra_w: float, from_below: bool
+) -> tuple[int, int, float]:
+    """Raise the water level until `extra_w` is spent. Returns (full, wet, head_w).
+
+    Links before `full` are at their useful power and those from `wet` on are at the floor. The
+    first one between has `head_w`. Tracking that power, not the level, keeps low SNR precise.
+    """
+    full, wet, head_w = 0, 0, task.min_power_w
+    while full < len(links):
+        if wet == full:
+            wet, head_w = full + 1, task.min_power_w
+        to_full_w = links[full].useful_w - head_w
+        to_next_w = math.inf
+        if wet < len(links):
+            to_next_w = links[wet].noise_w - links[full].noise_w + task.min_power_w - head_w
+        step_w = max(min(to_full_w, to_next_w), 0.0)
+        cost_w = step_w * (wet - full)
+        # From below, a kink that rounding has just passed must still give the slope before it.
+        if cost_w > extra_w or (from_below and cost_w > 0.0 and cost_w >= extra_w * (1.0 - 1e-13)):
+            return full, wet, head_w + min(extra_w / (wet - full), step_w)
+        extra_w -= cost_w
+        head_w += step_w
+        if to_full_w > to_next_w:
+            wet += 1
+        else:
+            full += 1
+            if full < wet:
+                head_w -= links[full].noise_w - links[full - 1].noise_w
+    return full, full, task.min_power_w
+
+
+@lean_kernel
+def _link_power_w(
+    task: Record, links: Records, place: int, filled: tuple[int, int, float]
+) -> float:
+    full, wet, head_w = filled
+    if place < full:
+        return links[place].useful_w
+    if place < wet:
+        return max(head_w - (links[place].noise_w - links[full].noise_w), task.min_power_w)
+    return task.min_power_w
+
+
+@lean_kernel
+def marginal_rate(task: Record, level_w: float) -> float:
+    """Mbit/s for one more watt at this water level. The same formula gives a slope's level."""
+    return task.bandwidth_mhz / math.log(2.0) / level_w
+
+
+@lean_kernel
+def best_rate(
+    task: Record, links: Records, extra_w: float, from_below: bool
+) -> tuple[float, float]:
+    """The most Mbit/s that `extra_w` buys, which is concave, and its slope on the chosen side."""
+    task.work += 20 + 4 * len(links)
+    filled = _water_fill(task, links, extra_w, from_below)
+    rate, joint_snr = 0.0, 0.0
+    for place in range(len(links)):
+        snr = links[place].snr_per_w * _link_power_w(task, links, place, filled)
+        joint_snr += snr + snr * joint_snr  # Π(1 + snr) − 1, so that one logarithm serves all.
+        if joint_snr > 1e150:
+            rate, joint_snr = rate + shannon_mbps(task.bandwidth_mhz, joint_snr), 0.0
+    full, _, head_w = filled
+    slope = marginal_rate(task, head_w + links[full].noise_w) if full < len(links) else 0.0
+    return rate + shannon_mbps(task.bandwidth_mhz, joint_snr), slope
+
+
+@lean_kernel
+def write_powers(
+    task: Record, links: Records, extra_w: float, spend_all: bool, power_w: Records
+) -> None:
+    """Store the powers behind `best_rate` by sub-channel, and optionally spend the rest too."""
+    filled = _water_fill(task, links, extra_w, False)
+    for place in range(len(links)):
+        power_w[links[place].subchannel] = _link_power_w(task, links, place, filled)
+        extra_w -= power_w[links[place].subchannel] - task.min_power_w
+    if spend_all and filled[0] == len(links):
+        for link in links:
+            added_w = max(min(extra_w, task.max_power_w - link.useful_w), 0.0)
+            power_w[link.subchannel] += added_w
+            extra_w -= added_w
+
+
+@lean_kernel
+def most_extra_w(task: Record, links: Records) -> float:
+    return len(links) * (task.max_power_w - task.min_power_w)
+
+
+@lean_kernel
+def cover_extra_w(task: Record, links: Records) -> float:
+    """The least extra power that covers the user, or infinity if the slice does not have it."""
+    extra_w, limit_w = 0.0, min(most_extra_w(task, links), task.spare_w)
+    while True:  # Newton's method on a concave function approaches from below.
+        rate, slope = best_rate(task, links, extra_w, False)
+        if rate >= task.cover_mbps:
+            return extra_w
+        if extra_w >= limit_w or slope == 0.0:
+            return math.inf
+        step_w = (task.cover_mbps * (1.0 + 1e-14) - rate) / slope
+        extra_w = min(extra_w + max(step_w, 1e-15 * extra_w), limit_w)
+
+
+@lean_kernel
+def term(task: Record, links: Records, desired_mbps: float, rate: float, extra_w: float) -> float:
+    """The user's part of the follower's objective."""
+    task.work += 20
+    return satisfaction(rate, desired_mbps, len(links) * task.min_power_w + extra_w, task.budget_w)
+
+
+@lean_kernel
+def fit_span(
+    task: Record,
+    links: Records,
+    desired_mbps: float,
+    rate_bonus: float,
+    span: Record,
+    low_w: float,
+    high_w: float,
+) -> None:
+    """Bound `term + rate_bonus · rate` on an interval. An end given as NaN stays as it is.
+
+    ln(rate) is concave, so it lies below its tangent at either end. With a tangent in its place
+    the term is convex, and lies below its chord from that end to where the tangents cross.
+    """
+    if not math.isnan(low_w):
+        rate, span.low_slope = best_rate(task, links, low_w, False)
+        span.low_w, span.low_mbps = low_w, rate
+        span.low_value = term(task, links, desired_mbps, rate, low_w) + rate_bonus * rate
+    if not math.isnan(high_w):
+        rate, span.high_slope = best_rate(task, links, high_w, True)
+        span.high_w, span.high_mbps = high_w, rate
+        span.high_value = term(task, links, desired_mbps, rate, high_w) + rate_bonus * rate
+    width_w = span.high_w - span.low_w
+    span.corner_w, span.corner_value = span.low_w, span.low_value
+    low_growth, high_growth = span.low_slope / span.low_mbps, span.high_slope / span.high_mbps
+    if width_w <= 0.0 or low_growth <= high_growth:
+        return
+    rise = math.log(span.high_mbps / span.low_mbps)
+    offset_w = min(max((rise - high_growth * width_w) / (low_growth - high_growth), 0.0), width_w)
+    exponent = max(low_growth * offset_w, rise - high_growth * (width_w - offset_w))
+    rate = span.low_mbps * math.exp(exponent)
+    value = term(task, links, desired_mbps, rate, span.low_w + offset_w) + rate_bonus * rate
+    if value > span.low_value + (span.high_value - span.low_value) * offset_w / width_w:
+        # A corner on an end would be a vertical piece, so keep it just inside.
+        offset_w = min(max(offset_w, 1e-6 * width_w), (1.0 - 1e-6) * width_w)
+        span.corner_w, span.corner_value = span.low_w + offset_w, value
+
+
+@lean_kernel
+def priced_value(span: Record, watt_price: float) -> float:
+    """A bound on the most that the term, less the price of its extra power, reaches on a span."""
+    return max(
+        span.low_value - watt_price * span.low_w,
+        span.corner_value - watt_price * span.corner_w,
+        span.high_value - watt_price * span.high_w,
+    )
