@@ -1,0 +1,101 @@
+"""What the commands share: argument types, exit codes and strict JSON.
+
+Nothing heavy is imported before the arguments are parsed, so that `--help` answers at once.
+"""
+
+import argparse
+import json
+import math
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+DONE, TRIAL_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+PROBLEM_HELP = "a JSON file, or a built-in name such as paper or smd1"
+SOLVER_HELP = "a name, name:option=value,... or the path of a .py file"
+
+_THREAD_LIMITS = (
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+def parser(command: str, description: str | None) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        prog=f"python -m benchmarks.{command}", description=description, allow_abbrev=False
+    )
+
+
+def add_budget(arguments: argparse.ArgumentParser) -> None:
+    arguments.add_argument(
+        "--budget", type=_seconds, metavar="SECONDS", help="time for each trial (default: 1)"
+    )
+
+
+def budget_s(args: argparse.Namespace) -> float:
+    from solvers.result import DEFAULT_BUDGET_S
+
+    return args.budget or DEFAULT_BUDGET_S
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(
+                f"expected a whole number from {least} to {most}, got {text!r}"
+            )
+        return int(text)
+
+    return read
+
+
+seed = whole_number(0, 2**32 - 1)
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= 1e7:
+        raise argparse.ArgumentTypeError(
+            f"expected a positive number of seconds, at most 1e7, got {text!r}"
+        )
+    return seconds
+
+
+def run(
+    arguments: argparse.ArgumentParser,
+    command: Callable[[argparse.Namespace], int],
+    argv: Sequence[str] | None,
+) -> int:
+    """Parse the arguments, run the command and give its exit code."""
+    args = arguments.parse_args(argv)
+    args.command_line = [*arguments.prog.split(), *(sys.argv[1:] if argv is None else argv)]
+    # A trial gets one core, and a process that has thread pools cannot be forked safely.
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    from bilevel import InputError
+
+    try:
+        return command(args)
+    except InputError as error:
+        say(f"error: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return INTERRUPTED
+
+
+def say(message: str) -> None:
+    """Tell the user something that is not a result."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(result: dict[str, Any]) -> None:
+    """Print JSON that any parser takes: NaN and the infinities become null."""
+    print(json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None)))

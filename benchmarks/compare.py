@@ -1,0 +1,85 @@
+"""Run solvers on the same instances, referee every answer, and write a report."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks import cli
+from benchmarks.suites import DEFAULT_SUITES, SUITES
+
+_MOST = 100_000
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = cli.parser("compare", __doc__)
+    add = arguments.add_argument
+    count = cli.whole_number(1, _MOST)
+    add("--instances", type=count, default=10, metavar="N", help="from each preset (default: 10)")
+    add(
+        "--suite",
+        nargs="+",
+        action="extend",
+        choices=SUITES,
+        metavar="NAME",
+        help=f"{', '.join(SUITES)} (default: {' '.join(DEFAULT_SUITES)})",
+    )
+    add(
+        "--problems",
+        nargs="+",
+        action="extend",
+        metavar="FILE_OR_FOLDER",
+        help="run only these: JSON files, folders of them, or built-in names",
+    )
+    add(
+        "--solvers",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help=f"each is {cli.SOLVER_HELP} (default: the suite's)",
+    )
+    cli.add_budget(arguments)
+    add("--seeds", type=count, default=1, metavar="N", help="runs on each instance (default: 1)")
+    add(
+        "--seed",
+        type=cli.seed,
+        default=0,
+        metavar="N",
+        help="draws the instances, and is the solvers' first seed (default: 0)",
+    )
+    add("--jobs", type=count, metavar="N", help="trials at a time (default: one for each core)")
+    add(
+        "--out",
+        type=Path,
+        metavar="FOLDER",
+        help="for the results; a run finishes what is missing there (default: new, under reports/)",
+    )
+    return cli.run(arguments, _compare, argv)
+
+
+def _compare(args: argparse.Namespace) -> int:
+    from benchmarks import manifest, planning
+    from benchmarks.reporting import publish
+    from benchmarks.running.comparison import finish
+    from benchmarks.store import Store
+
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    jobs = args.jobs or cores
+    if jobs > cores:
+        cli.say(f"With more jobs ({jobs}) than cores ({cores}), a trial gets less than a core.")
+    if args.problems and args.suite:
+        cli.say("With --problems, only those run: --suite is not used.")
+    suites = args.suite or DEFAULT_SUITES
+    sources = args.problems or [source for suite in suites for source in SUITES[suite].problems]
+    seeds = list(range(args.seed, args.seed + args.seeds))
+    plan, problems = planning.plan(sources, args.instances, args.solvers, seeds, cli.budget_s(args))
+
+    store = Store(args.out) if args.out else Store.under(Path("reports"))
+    with store.claimed(manifest.describe(plan, args.command_line, cores, jobs), problems):
+        finish(plan, problems, store, jobs)
+        return cli.TRIAL_FAILED if publish(store).any_broke else cli.DONE
+
+
+if __name__ == "__main__":
+    sys.exit(main())

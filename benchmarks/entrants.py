@@ -1,0 +1,80 @@
+"""The solvers in a comparison: checked, labelled and fingerprinted before anything runs."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from benchmarks import fingerprints
+from benchmarks.running import processes
+from bilevel import InputError
+from solvers import registry
+
+SETUP_LIMIT_S = 120.0
+"""For imports, compilation and `prepare`, which are not on the clock."""
+
+
+class Entrant(BaseModel, frozen=True):
+    key: str
+    """Changes with the solver's options and source code, ours included."""
+    label: str
+    spec: str
+    """As the user gave it."""
+    family: str
+    built_in: bool
+
+
+def inspect(text: str) -> Entrant:
+    """Check one solver and its options. A user's file runs only in a process of its own."""
+    spec = registry.parse(text)
+    if spec.is_file:
+        facts = _facts_from_child(text, spec.source)
+        source = fingerprints.of_script(Path(spec.source).resolve())
+    else:
+        facts, source = _facts(text) | {"name": spec.source}, spec.source
+    settings = ",".join(f"{option}={value}" for option, value in spec.options.items())
+    label = f"{facts['name']}:{settings}" if settings else facts["name"]
+    return Entrant(
+        key=fingerprints.of_data(fingerprints.of_our_code(), source, spec.options),
+        label=f"{label} ({spec.source})"
+        if spec.is_file and label.partition(":")[0].strip() in registry.BUILT_IN
+        else label,
+        spec=text,
+        family=facts["family"],
+        built_in=not spec.is_file,
+    )
+
+
+def inspect_all(texts: Iterable[str]) -> dict[str, Entrant]:
+    """Each text's entrant. Texts that mean the same share one, and no two others share a label."""
+    by_text = {text: inspect(text) for text in dict.fromkeys(texts)}
+    distinct = {entrant.key: entrant for entrant in reversed(by_text.values())}
+    uses = Counter(entrant.label for entrant in distinct.values())
+    for key, entrant in distinct.items():
+        if uses[entrant.label] > 1:
+            label = f"{entrant.label} ({registry.parse(entrant.spec).source})"
+            distinct[key] = entrant.model_copy(update={"label": label})
+    return {text: distinct[entrant.key] for text, entrant in by_text.items()}
+
+
+def _facts(text: str) -> dict[str, Any]:
+    solver = registry.create(text)[0]
+    return {"name": solver.name, "family": str(solver.family)}
+
+
+def _facts_from_child(text: str, path: str) -> dict[str, Any]:
+    def load(_: processes.Tell) -> dict[str, Any]:
+        try:
+            return _facts(text)
+        except InputError as error:
+            return {"error": str(error)}
+
+    child = processes.isolate(load, lambda child: child.started_at + SETUP_LIMIT_S)
+    if child.result is None:
+        cause = f"took more than {SETUP_LIMIT_S:g} s" if child.stopped else child.cause_of_death
+        raise InputError(f"solver {path}: expected a file that loads, but its process {cause}")
+    if "error" in child.result:
+        raise InputError(child.result["error"])
+    return child.result

@@ -1,0 +1,95 @@
+"""What is kept of one trial, and the check of its proofs against the other trials."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from bilevel import Sense, Verdict
+from bilevel.problem import sign
+from solvers.journal import Counts
+from solvers.result import Status
+
+_BOUND_TOLERANCE = 1e-6
+_ROUNDING = 1e-9
+
+
+class Refereed(BaseModel, frozen=True):
+    """A recommendation that was the latest at a checkpoint, with its verdict."""
+
+    seconds: float
+    solution: dict[str, Any]
+    counts: Counts
+    verdict: Verdict
+
+
+class Record(BaseModel, frozen=True):
+    status: Status
+    message: str = ""
+    log: str = ""
+    """The end of what the solver printed."""
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    setup_seconds: float = 0.0
+    allocation_seconds: float | None = None
+    """When the last recommendation was complete at both levels, on the trial's clock."""
+    follower_use: str = ""
+    counts: Counts = Counts(0, 0, 0)
+    bounds: list[tuple[float, float]] = []
+    """(seconds, bound), ever tighter."""
+    details: dict[str, Any] = {}
+    incumbents: list[Refereed] = []
+
+    @property
+    def verdict(self) -> Verdict:
+        """On the last recommendation, which is the one that counts."""
+        return self.incumbents[-1].verdict if self.incumbents else Verdict(feasible=False)
+
+    @property
+    def bound(self) -> float | None:
+        return self.bounds[-1][1] if self.bounds else None
+
+    @property
+    def failed(self) -> bool:
+        return self.status not in ("ok", "infeasible", "unsupported")
+
+    @property
+    def broke(self) -> bool:
+        """Whether a command that ran this trial exits with 1."""
+        return self.status in ("error", "crashed")
+
+    @property
+    def cause(self) -> str:
+        """The message's last line, which in a traceback names the exception."""
+        return self.message.strip().rpartition("\n")[2]
+
+
+def refute_false_proofs(
+    records: Sequence[Record], sense: Sense, optimum: float | None
+) -> list[Record]:
+    """The records of one instance, with an error for each proof that a certified value breaks."""
+    verdicts = [each.verdict for record in records for each in record.incumbents]
+    values = [optimum, *(verdict.value for verdict in verdicts if verdict.certified)]
+    reached = [value for value in values if value is not None]
+    if not reached:
+        return list(records)
+    best = max(reached, key=lambda value: sign(sense) * value)
+
+    def checked(record: Record) -> Record:
+        if record.status == "infeasible":
+            claim = "that there is no solution"
+        elif record.bound is not None and _exceeds(best, record.bound, sense):
+            claim = f"a bound of {record.bound:.9g}"
+        else:
+            return record
+        message = f"{record.message}\nreported {claim}, but {best:.9g} can be reached".lstrip()
+        status = record.status if record.broke else "error"
+        return record.model_copy(update={"status": status, "message": message, "bounds": []})
+
+    return [checked(record) for record in records]
+
+
+def _exceeds(value: float, bound: float, sense: Sense) -> bool:
+    close = math.isclose(value, bound, rel_tol=_BOUND_TOLERANCE, abs_tol=_ROUNDING)
+    return sign(sense) * (value - bound) > 0 and not close

@@ -1,0 +1,106 @@
+"""The stored trials of a plan, checked against each other, and their table."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from benchmarks.manifest import FORMAT, Manifest
+from benchmarks.planning import Instance, Trial
+from benchmarks.records import Record, refute_false_proofs
+from benchmarks.store import Store
+
+
+class Finished(NamedTuple):
+    trial: Trial
+    record: Record
+
+
+@dataclass(frozen=True)
+class Results:
+    manifest: Manifest
+    by_instance: dict[Instance, list[Finished]]
+    """In the plan's order. An unfinished run lacks some trials."""
+
+    @property
+    def finished(self) -> list[Finished]:
+        return [each for trials in self.by_instance.values() for each in trials]
+
+    @property
+    def any_broke(self) -> bool:
+        return any(record.broke for _, record in self.finished)
+
+    def complete(self) -> dict[Instance, list[Finished]]:
+        """The instances on which every trial has run."""
+        plan = self.manifest.plan
+        return {
+            instance: trials
+            for instance, trials in self.by_instance.items()
+            if len(trials) == len(plan.seeds) * len(plan.entrants[instance.suite])
+        }
+
+    def csv(self) -> str:
+        rows = [_row(*each) for each in self.finished]
+        columns = list(dict.fromkeys(column for row in rows for column in row))
+        return csv_text([columns, *([row.get(column) for column in columns] for row in rows)])
+
+
+def load(store: Store) -> Results:
+    manifest = store.manifest()
+    planned = {trial.key: trial for trial in manifest.plan.trials()}
+    records = {key: record for key, record in store.records() if key in planned}
+    keys = defaultdict(list)
+    for key in filter(records.__contains__, planned):
+        keys[planned[key].instance].append(key)
+    by_instance = {}
+    for instance, own in keys.items():
+        checked = refute_false_proofs([records[k] for k in own], instance.sense, instance.optimum)
+        by_instance[instance] = list(map(Finished, (planned[key] for key in own), checked))
+    return Results(manifest, by_instance)
+
+
+def csv_text(rows: Iterable[Sequence[Any]]) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA) else cell
+            for cell in row
+        ]
+        for row in rows
+    )
+    return text.getvalue()
+
+
+_FORMULA = tuple("=+-@\t\r")
+
+
+def _row(trial: Trial, record: Record) -> dict[str, Any]:
+    verdict = record.verdict
+    row = {
+        "suite": trial.instance.suite,
+        "instance": trial.instance.name,
+        "solver": trial.entrant.label,
+        "seed": trial.seed,
+        "status": record.status,
+        "value": verdict.value,
+        "claimed_value": verdict.claimed_value,
+        "bound": record.bound,
+        "certified": verdict.certified,
+        "seconds": record.seconds,
+        "cpu_seconds": record.cpu_seconds,
+        "group": trial.instance.group,
+        "budget_seconds": trial.budget_s,
+        "setup_seconds": record.setup_seconds,
+        "allocation_seconds": record.allocation_seconds,
+        "follower_use": record.follower_use,
+        "follower_gap": verdict.follower_gap,
+        **record.counts._asdict(),
+        "message": record.cause,
+        "key": trial.key,
+        "format": FORMAT,
+    }
+    scalars = {name: m for name, m in verdict.metrics.items() if not isinstance(m, list | dict)}
+    return row | {name: metric for name, metric in scalars.items() if name not in row}

@@ -1,0 +1,84 @@
+"""Worker processes that survive each other: one that dies costs its own task and no other."""
+
+import signal
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from multiprocessing.connection import Connection, Pipe, wait
+from typing import Any, Generic, TypeVar
+
+from benchmarks.running.processes import Fork
+
+Answer = TypeVar("Answer")
+
+
+class _Worker(Generic[Answer]):
+    def __init__(self, work: Callable[[int], Answer]) -> None:
+        self.connection, far_end = Pipe()
+        self.fork = Fork(lambda: self._serve(work, far_end))
+        self.task = 0
+        far_end.close()
+
+    @staticmethod
+    def _serve(work: Callable[[int], Answer], connection: Connection) -> None:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        while True:
+            connection.send(work(connection.recv()))
+
+    def start(self, task: int) -> None:
+        self.task = task
+        self.connection.send(task)
+
+    def end(self) -> str:
+        cause_of_death, _ = self.fork.end()
+        self.connection.close()
+        return cause_of_death
+
+
+def run_all(
+    count: int,
+    jobs: int,
+    work: Callable[[int], Answer],
+    done: Callable[[int, Answer], None],
+    lost: Callable[[int, str], None],
+) -> None:
+    """Call `work` on 0 to `count - 1` in forked workers, and `done` here with each answer.
+
+    `lost` gets the cause when a worker dies. Ctrl-C takes effect once the answers in hand are done.
+    """
+    waiting = deque(range(count))
+    busy: dict[Any, _Worker[Answer]] = {}
+
+    def receive(worker: _Worker[Answer]) -> None:
+        try:
+            answer = worker.connection.recv()
+        except (EOFError, ConnectionResetError):
+            lost(worker.task, busy.pop(worker.connection).end())
+            return
+        done(worker.task, answer)
+        if waiting:
+            worker.start(waiting.popleft())
+        else:
+            busy.pop(worker.connection).end()
+
+    try:
+        while waiting or busy:
+            with _uninterrupted():
+                while waiting and len(busy) < jobs:
+                    worker = _Worker(work)
+                    busy[worker.connection] = worker
+                    worker.start(waiting.popleft())
+                for connection in wait(list(busy), timeout=0.1):
+                    receive(busy[connection])
+    finally:
+        for worker in busy.values():
+            worker.end()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])

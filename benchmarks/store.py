@@ -1,0 +1,153 @@
+"""A comparison's folder. Trials and instances are only ever appended, one JSON object a line."""
+
+import fcntl
+import itertools
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from benchmarks.manifest import FORMAT, Manifest
+from benchmarks.planning import Instance, Trial
+from benchmarks.records import Record
+from bilevel import InputError, Problem
+from bilevel.catalog import from_document
+from bilevel.errors import blaming
+from bilevel.files import check_format, read_json, validate
+
+PAGE, RESULTS, FIGURES, TABLES = "report.html", "results.csv", "figures", "tables"
+_MANIFEST, _TRIALS, _INSTANCES = "manifest.json", "trials.jsonl", "instances.jsonl"
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.trials_path = folder / _TRIALS
+
+    @classmethod
+    def under(cls, parent: Path) -> Self:
+        """A new folder, named after the time."""
+        name = datetime.now().strftime("%Y-%m-%d-%H%M%S")
+        with _writing(parent):
+            parent.mkdir(exist_ok=True)
+            for attempt in itertools.count(1):
+                with suppress(FileExistsError):
+                    (folder := parent / (name if attempt == 1 else f"{name}-{attempt}")).mkdir()
+                    break
+        return cls(folder)
+
+    @contextmanager
+    def claimed(self, manifest: Manifest, problems: Mapping[str, Problem]) -> Iterator[None]:
+        """Keep other runs off the folder, and store the plan with its instances."""
+        with ExitStack() as held:
+            with _writing(self.folder):
+                earlier = self._earlier_commands()
+                self.folder.mkdir(parents=True, exist_ok=True)
+                lock = held.enter_context((self.folder / ".lock").open("a"))
+            try:
+                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except (BlockingIOError, PermissionError):
+                raise InputError(
+                    f"{self.folder}: another comparison is writing here; "
+                    "wait for it or choose another --out"
+                ) from None
+            stored = {line.get("key") for line in self._lines(_INSTANCES)}
+            others = [command for command in earlier if command != manifest.command]
+            document = manifest.model_dump() | {"earlier_commands": others}
+            self.write(_MANIFEST, json.dumps(document, indent=1) + "\n")
+            for key, problem in problems.items():
+                if key not in stored:
+                    self._append(_INSTANCES, {"key": key, "document": problem.document()})
+            yield
+
+    def _earlier_commands(self) -> list[str]:
+        """Also refuses a folder where a run would overwrite what no comparison wrote."""
+        if os.path.lexists(self.folder / _MANIFEST):
+            manifest = self.manifest()
+            return [*manifest.earlier_commands, manifest.command]
+        for name in (PAGE, RESULTS, FIGURES, TABLES, _TRIALS, _INSTANCES):
+            if os.path.lexists(self.folder / name):
+                raise InputError(
+                    f"{self.folder / name}: a comparison would overwrite this, and it has no "
+                    f"{_MANIFEST} beside it; choose another --out"
+                )
+        return []
+
+    def manifest(self) -> Manifest:
+        with blaming(path := self.folder / _MANIFEST):
+            document = read_json(path)
+            if document.get("kind") != "comparison":
+                raise InputError("expected the manifest of a comparison; choose another folder")
+            check_format(document, FORMAT)
+            return validate(Manifest, document)
+
+    def add(self, trial: Trial, record: Record) -> None:
+        identity = {
+            "key": trial.key,
+            "instance": trial.instance.name,
+            "instance_key": trial.instance.key,
+            "solver": trial.entrant.label,
+            "seed": trial.seed,
+            "budget_s": trial.budget_s,
+        }
+        self._append(_TRIALS, identity | record.model_dump())
+
+    def records(self) -> Iterator[tuple[str, Record]]:
+        """Every stored trial with its key, those of earlier plans too."""
+        for line in self._lines(_TRIALS):
+            with blaming(f"{self.trials_path}: trial {line['key']}"):
+                yield line["key"], validate(Record, line)
+
+    def problem(self, instance: Instance) -> Problem:
+        for line in self._lines(_INSTANCES):
+            if line["key"] == instance.key:
+                with blaming(self.folder / _INSTANCES):
+                    return from_document(line.get("document", {}))
+        raise InputError(
+            f"{self.folder / _INSTANCES}: the instance {instance.name!r} is missing; "
+            "repeat the comparison's command to restore it"
+        )
+
+    def write(self, name: str, text: str) -> Path:
+        """Replace a file in one step, so that a reader or a kill never meets half of it."""
+        path = self.folder / name
+        partial = path.with_name(f".{path.name}.{os.getpid()}")
+        with _writing(path):
+            path.parent.mkdir(exist_ok=True)
+            partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+            return partial.replace(path)
+
+    def _append(self, name: str, content: dict[str, Any]) -> None:
+        line = json.dumps({"format": FORMAT} | content, separators=(",", ":")).encode() + b"\n"
+        with _writing(path := self.folder / name), path.open("ab+") as file:
+            torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
+            file.write(b"\n" + line if torn else line)
+
+    def _lines(self, name: str) -> Iterator[dict[str, Any]]:
+        """The whole lines. One that a kill or a full disk tore is missing work, not an error."""
+        if not (path := self.folder / name).is_file():
+            return
+        with path.open("rb") as file:
+            for number, text in enumerate(file, 1):
+                try:
+                    line = json.loads(text)
+                except ValueError:
+                    continue
+                with blaming(f"{path}: line {number}"):
+                    if not isinstance(line, dict) or not isinstance(line.get("key"), str):
+                        raise InputError("expected an object with a key")
+                    check_format(line, FORMAT)
+                yield line
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileExistsError:
+        raise InputError(f"{path}: expected a folder, found a file") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
