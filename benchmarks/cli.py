@@ -4,6 +4,7 @@ Nothing heavy is imported before the arguments are parsed, so that `--help` answ
 """
 
 import argparse
+import io
 import json
 import math
 import os
@@ -79,6 +80,8 @@ def run(
     args.command_line = [*arguments.prog.split(), *(sys.argv[1:] if argv is None else argv)]
     # A trial gets one core, and a process that has thread pools cannot be forked safely.
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every name.
     from bilevel import InputError
 
     try:

@@ -78,7 +78,7 @@ def _load(
     """Each distinct problem once. Those that share a name are told apart by their source."""
     problems: dict[str, Problem] = {}
     origins: dict[str, str] = {}
-    for source in (file for source in sources for file in _expand(source)):
+    for source in (file for given in sources for file in _expand(given)):
         for problem in bilevel.instances(source, count, seed):
             if (key := fingerprints.of_data(problem.document())) not in problems:
                 problems[key], origins[key] = problem, source

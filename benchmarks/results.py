@@ -2,8 +2,9 @@
 
 import csv
 import io
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ from benchmarks.manifest import FORMAT, Manifest
 from benchmarks.planning import Instance, Trial
 from benchmarks.records import Record, refute_false_proofs
 from benchmarks.store import Store
+
+_STARTS_OF_FORMULAS = tuple("=+-@\t\r")
 
 
 class Finished(NamedTuple):
@@ -42,9 +45,7 @@ class Results:
         }
 
     def csv(self) -> str:
-        rows = [_row(*each) for each in self.finished]
-        columns = list(dict.fromkeys(column for row in rows for column in row))
-        return csv_text([columns, *([row.get(column) for column in columns] for row in rows)])
+        return csv_text([_row(*each) for each in self.finished])
 
 
 def load(store: Store) -> Results:
@@ -61,20 +62,19 @@ def load(store: Store) -> Results:
     return Results(manifest, by_instance)
 
 
-def csv_text(rows: Iterable[Sequence[Any]]) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+def csv_text(rows: Sequence[dict[str, Any]]) -> str:
+    """A column for every key in any row. What a row lacks is an empty cell."""
     text = io.StringIO()
-    csv.writer(text).writerows(
-        [
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA) else cell
-            for cell in row
-        ]
-        for row in rows
-    )
+    writer = csv.DictWriter(text, dict.fromkeys(column for row in rows for column in row))
+    writer.writeheader()
+    writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
     return text.getvalue()
 
 
-_FORMULA = tuple("=+-@\t\r")
+def _cell(value: Any) -> Any:
+    if isinstance(value, str) and value.startswith(_STARTS_OF_FORMULAS):
+        return f"'{value}"  # Or a spreadsheet would run it.
+    return None if isinstance(value, float) and math.isnan(value) else value
 
 
 def _row(trial: Trial, record: Record) -> dict[str, Any]:

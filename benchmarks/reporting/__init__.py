@@ -1,10 +1,32 @@
 """The report: stored results become a list of blocks, and the blocks become a page."""
 
-from benchmarks import results
-from benchmarks.store import RESULTS, Store
+from benchmarks import results, scores
+from benchmarks.reporting import document, page, style, tables, terminal
+from benchmarks.reporting.blocks import Figure, Table
+from benchmarks.store import FIGURES, PAGE, RESULTS, TABLES, Store
+from bilevel import InputError
 
 
 def publish(store: Store) -> results.Results:
+    """Write the page with its figures and tables, and print a summary and the page's path."""
     stored = results.load(store)
-    print(store.write(RESULTS, stored.csv()))
+    if not (groups := scores.groups(stored.complete())):
+        raise InputError(
+            f"{store.trials_path}: expected an instance with all its trials, found none; "
+            f"run: {stored.manifest.command}"
+        )
+    with style.applied():
+        blocks = document.compose(stored.manifest, groups, store)
+        drawings = {b.name: style.svg(b.drawing, b.name) for b in blocks if isinstance(b, Figure)}
+
+    store.write(RESULTS, stored.csv())
+    for name, drawing in drawings.items():
+        store.write(f"{FIGURES}/{name}.svg", drawing)
+    for table in (block for block in blocks if isinstance(block, Table)):
+        store.write(f"{TABLES}/{table.name}.csv", results.csv_text(table.rows))
+    path = store.write(PAGE, page.render(blocks, drawings, stored.manifest))
+
+    for group in groups:
+        terminal.show(document.title(group), tables.quality(group, "summary"))
+    print(path)
     return stored

@@ -1,0 +1,126 @@
+"""What a group's results say, in words that claim no more than the data show."""
+
+import math
+from collections import Counter
+
+from benchmarks import statistics
+from benchmarks.reporting.blocks import Paragraph
+from benchmarks.reporting.wording import counted, duration, interval, listed, number, percent
+from benchmarks.scores import Group, Standing
+from benchmarks.statistics import FEWEST_UNITS, Estimate
+
+_INSTANT_S = 1e-3
+_NOTABLE_OVERSTATEMENT = 1e-3
+
+
+def findings(group: Group) -> list[Paragraph]:
+    budget = duration(group.checkpoints_s[-1])
+    parts = {f"In {budget}.": _best_at(group, -1), "How far from the best.": _distance(group)}
+    if group.checkpoints_s[-1] > _INSTANT_S:
+        parts[f"In {duration(_INSTANT_S)}."] = _best_at(group, group.checkpoint(_INSTANT_S))
+    parts |= {"Claims.": _claims(group), "Failures.": _failures(group)}
+    return [Paragraph(text, lead) for lead, text in parts.items() if text]
+
+
+def _best_at(group: Group, checkpoint: int) -> str:
+    answering = {s.label: s for s in group.standings if s.answered[:, checkpoint].any()}
+    if not answering:
+        return "No solver has a feasible answer."
+    scores = {label: s.curve.iloc[:, checkpoint] for label, s in answering.items()}
+    best, *others = statistics.ranking({label: group.sign * scores[label] for label in scores})
+    value = _with_interval(statistics.estimate(scores[best]))
+    if (ran := answering[best].instance_count) < len(group.instances):
+        value += f" on the {ran} of {len(group.instances)} instances that it supports"
+    if not others:
+        return f"Only {best} has an answer, with a mean refereed value of {value}."
+
+    leads = {
+        other: statistics.advantage(group.sign * scores[best], group.sign * scores[other])
+        for other in others
+    }
+    if (units := max(lead.units for lead in leads.values())) < FEWEST_UNITS:
+        return (
+            f"There is not enough data to name a winner: {counted(units, group.unit)} in common, "
+            f"where {FEWEST_UNITS} are needed. So far, the mean refereed value of {best} is "
+            f"{value}, and that of {others[0]} is {number(scores[others[0]].mean())}."
+        )
+    if rivals := [other for other, lead in leads.items() if not lead.is_positive]:
+        return (
+            f"There is no clear winner: these data do not separate {best}, with a mean refereed "
+            f"value of {value}, from "
+            f"{listed([f'{rival} ({number(scores[rival].mean())})' for rival in rivals])}."
+        )
+    return (
+        f"{best} is best, with a mean refereed value of {value}. "
+        f"It leads the next, {others[0]}, by {_with_interval(leads[others[0]], 3)}."
+    )
+
+
+def _distance(group: Group) -> str:
+    if not group.standings or not group.standings[0].answered[:, -1].any():
+        return ""
+    best = group.standings[0]
+    gaps = best.gaps.iloc[:, -1].dropna()
+    if gaps.empty:
+        text = "No built-in solver in this run proved a bound, so that is not known."
+    elif group.knows_optimum:
+        text = f"{best.label} is on average {number(gaps.mean(), 3)} from the known optimum."
+    else:
+        where = "" if len(gaps) == len(best.final) else f" on {counted(len(gaps), group.unit)}"
+        text = (
+            f"{best.label} is on average {percent(gaps.mean())} from the bound that "
+            f"{listed(group.bound_sources)} proved{where}. The optimum lies between the two."
+        )
+    if best.still_improving:
+        text += f" {best.label} was still improving when its time ran out."
+    if unproved := sum(r.verdict.feasible and not r.verdict.certified for r in best.records):
+        text += f" The referee could not certify {unproved} of its values."
+    return text
+
+
+def _claims(group: Group) -> str:
+    claiming = [standing for standing in group.standings if not standing.overstatement().empty]
+    claiming.sort(key=lambda standing: -standing.overstatement().mean())
+    sentences = [sentence for standing in claiming if (sentence := _overstatement(standing))]
+    if sentences:
+        return " ".join([*sentences, "Only what the referee grants is ranked."])
+    return "On average, no solver claims noticeably more than it earns." if claiming else ""
+
+
+def _overstatement(standing: Standing) -> str:
+    excess = standing.overstatement().mean()
+    claimed = standing.by_unit(standing.claims)[0].mean()
+    earned = claimed - standing.group.sign * excess
+    # Near an optimum of zero, a share of the value means nothing.
+    scale = max(abs(earned), 1.0) if standing.group.knows_optimum else abs(earned)
+    if math.isnan(excess) or excess <= _NOTABLE_OVERSTATEMENT * scale:
+        return ""
+    share = f" ({percent(excess / scale)})" if scale and not standing.group.knows_optimum else ""
+    return (
+        f"{standing.label} claims {number(claimed)} and earns {number(earned)}: "
+        f"it overstates by {number(excess, 3)}{share}."
+    )
+
+
+def _failures(group: Group) -> str:
+    sentences = []
+    for standing in group.standings:
+        if statuses := Counter(record.status for record in standing.records if record.failed):
+            sentences.append(
+                f"{standing.label} failed in {statuses.total()} of "
+                f"{counted(len(standing.records), 'trial')} ({', '.join(statuses)})."
+            )
+    if not sentences:
+        sentences = [f"None, in {counted(len(group.finished), 'trial')}."]
+    declined = {t.entrant.label: None for t, r in group.finished if r.status == "unsupported"}
+    if declined:
+        sentences.append(f"Some or all instances are not supported by {listed(list(declined))}.")
+    return " ".join(sentences)
+
+
+def _with_interval(estimate: Estimate, digits: int = 4) -> str:
+    mean = number(estimate.mean, digits)
+    if estimate.units < 2:
+        return mean
+    span = interval(estimate.low, estimate.high, digits)
+    return f"{mean} ({statistics.CONFIDENCE:.0%} interval {span})"

@@ -1,0 +1,34 @@
+"""Blocks as one HTML page that needs no other file."""
+
+from collections.abc import Mapping
+
+import jinja2
+
+from benchmarks.manifest import FORMAT, Manifest
+from benchmarks.reporting.blocks import Block
+from benchmarks.reporting.wording import counted, duration
+
+
+def render(blocks: list[Block], drawings: Mapping[str, str], manifest: Manifest) -> str:
+    """`drawings` has each figure's SVG by name. All other text is escaped."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    plan = manifest.plan
+    facts = [
+        counted(len(plan.all_entrants()), "solver"),
+        counted(len(plan.instances), "instance"),
+        counted(len(plan.seeds), "seed"),
+        f"{duration(plan.budget_s)} for each trial",
+        manifest.started[:10],
+    ]
+    return environment.get_template("page.html.jinja").render(
+        blocks=[(type(block).__name__, block) for block in blocks],
+        drawings=drawings,
+        subtitle=" · ".join(facts),
+        format=FORMAT,
+    )

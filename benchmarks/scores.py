@@ -1,0 +1,141 @@
+"""From trials to scores: what each solver earned on a group of instances, and when."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import statistics
+from benchmarks.entrants import Entrant
+from benchmarks.planning import Instance
+from benchmarks.records import Record
+from benchmarks.results import Finished
+from bilevel.problem import sign
+from bilevel.variables import Floats
+from solvers.journal import checkpoints_s
+
+IMPROVING_GAIN = 1e-3
+"""A solver is still improving if its mean rose by this share in the last half of the budget."""
+
+
+class Group:
+    """Instances that are averaged together, with every solver's standing on them."""
+
+    def __init__(self, trials: Mapping[Instance, list[Finished]]) -> None:
+        self.instances = list(trials)
+        self.finished = [each for own in trials.values() for each in own]
+        first = self.finished[0].trial
+        self.suite, self.name = first.instance.suite, first.instance.group
+        self.sign = sign(first.instance.sense)
+        self.checkpoints_s = np.array(checkpoints_s(first.budget_s))
+        self.unit = "instance" if len(trials) > 1 else "seed"
+        """What is resampled. On a single instance, only the seeds vary."""
+        self.knows_optimum = all(instance.optimum is not None for instance in trials)
+        self.floors = {instance: self._floor(instance, own) for instance, own in trials.items()}
+        self.bounds = {instance: self._bound(instance, own) for instance, own in trials.items()}
+        """The optimum, or else the tightest bound from a built-in solver, or else NaN."""
+
+        by_entrant = defaultdict(list)
+        for each in self.finished:
+            if each.record.status != "unsupported":
+                by_entrant[each.trial.entrant].append(each)
+        standings = {e.label: Standing(self, e, own) for e, own in by_entrant.items()}
+        order = statistics.ranking({name: self.sign * s.final for name, s in standings.items()})
+        self.standings = [standings[label] for label in order]
+        """Best first. A solver that supports none of the instances has none."""
+
+    def _floor(self, instance: Instance, trials: list[Finished]) -> float:
+        """What a trial scores while it has no feasible recommendation."""
+        values = [each.verdict.value for _, record in trials for each in record.incumbents]
+        return self._worst([instance.value_of_nothing, *values])
+
+    def _bound(self, instance: Instance, trials: list[Finished]) -> float:
+        if instance.optimum is not None:
+            return instance.optimum
+        return self._worst(record.bound for trial, record in trials if trial.entrant.built_in)
+
+    def _worst(self, values: Iterable[float | None]) -> float:
+        numbers = (value for value in values if value is not None)
+        return min(numbers, key=lambda value: self.sign * value, default=math.nan)
+
+    @property
+    def mean_bound(self) -> float:
+        """NaN unless every instance has one."""
+        return float(np.mean(list(self.bounds.values())))
+
+    @property
+    def bound_sources(self) -> list[str]:
+        return list(
+            dict.fromkeys(
+                trial.entrant.label
+                for trial, record in self.finished
+                if trial.entrant.built_in and record.bound == self.bounds[trial.instance]
+            )
+        )
+
+    def checkpoint(self, time_s: float) -> int:
+        """The index of the last checkpoint up to this time, or -1."""
+        return int(np.searchsorted(self.checkpoints_s, time_s * (1 + 1e-9))) - 1
+
+
+class Standing:
+    """One solver on one group. Arrays have a row for each trial, and frames one for each unit."""
+
+    def __init__(self, group: Group, entrant: Entrant, trials: list[Finished]) -> None:
+        self.group, self.label, self.trials = group, entrant.label, trials
+        self.records = [record for _, record in trials]
+        self.instance_count = len({trial.instance for trial, _ in trials})
+        self._units = [t.instance.key if group.unit == "instance" else t.seed for t, _ in trials]
+
+        values = np.array([_values_at(group.checkpoints_s, record) for record in self.records])
+        floors = np.array([[group.floors[trial.instance]] for trial, _ in trials])
+        self.answered = ~np.isnan(values)
+        """Whether the latest recommendation is feasible, at each checkpoint."""
+        self.scores = np.where(self.answered, values, floors)
+        bounds = np.array([[group.bounds[trial.instance]] for trial, _ in trials])
+        self.claims = np.array([record.verdict.claimed_value for record in self.records], float)
+
+        self.curve = self.by_unit(self.scores)
+        self.final = self.curve.iloc[:, -1]
+        gaps = np.abs(bounds - self.scores)
+        if not group.knows_optimum:
+            gaps /= np.maximum(np.maximum(np.abs(bounds), np.abs(self.scores)), 1e-300)
+        self.gaps = self.by_unit(gaps)
+        """From a known optimum, absolute. From a bound, relative to the larger of the two."""
+
+    def by_unit(self, per_trial: Floats) -> pd.DataFrame:
+        """The mean over each unit's trials, so that seeds never pass for more instances."""
+        return pd.DataFrame(per_trial).groupby(np.array(self._units), sort=False).mean()
+
+    def overstatement(self) -> pd.Series:
+        """By how much its claims are better than its scores, where it made claims."""
+        return self.by_unit(self.group.sign * (self.claims - self.scores[:, -1]))[0].dropna()
+
+    def median(self, per_trial: Iterable[Any]) -> float:
+        return float(pd.Series(per_trial, dtype=float).dropna().median())
+
+    @property
+    def still_improving(self) -> bool:
+        budget_s = self.group.checkpoints_s[-1]
+        halfway = self.group.checkpoint(budget_s / 2)
+        if halfway < 0 or self.median(record.seconds for record in self.records) < budget_s / 2:
+            return False
+        gain = self.group.sign * (self.final - self.curve[halfway]).mean()
+        scale = self.gaps[halfway] if self.group.knows_optimum else self.final
+        return bool(gain > IMPROVING_GAIN * abs(scale.mean()))
+
+
+def groups(trials: Mapping[Instance, list[Finished]]) -> list[Group]:
+    members: dict[tuple[str, str], dict[Instance, list[Finished]]] = defaultdict(dict)
+    for instance, own in trials.items():
+        members[instance.suite, instance.group][instance] = own
+    return [Group(each) for each in members.values()]
+
+
+def _values_at(times_s: Floats, record: Record) -> Floats:
+    """The refereed value of the latest recommendation at each time, or NaN."""
+    values = np.array([None, *(each.verdict.value for each in record.incumbents)], float)
+    return values[np.searchsorted([each.seconds for each in record.incumbents], times_s, "right")]
