@@ -16,14 +16,24 @@ from bilevel.seeds import Purpose
 READERS = {
     "slicing": "bilevel.slicing.problem:from_document",
     "smd": "bilevel.smd:from_document",
+    "admission": "bilevel.admission.problem:from_document",
 }
 """For each `kind`: a function of (document, folder of its file) that builds the problem."""
 
 PRESETS = {"paper": "bilevel.slicing.presets:paper"}
 """Generators: functions of (seed, index, purpose) that draw one instance."""
 
-NAMED = {"smd1": "bilevel.smd:SmdProblem", "smd11": "bilevel.smd:SmdProblem"}
+NAMED = {
+    "smd1": "bilevel.smd:SmdProblem",
+    "smd11": "bilevel.smd:SmdProblem",
+    "scenario-1": "bilevel.admission.presets:paper",
+    "scenario-2": "bilevel.admission.presets:paper",
+    "cell": "bilevel.admission.presets:cell",
+}
 """Single problems: functions of the name."""
+
+DERIVATIONS = {("slicing", "admission"): "bilevel.admission.presets:from_slicing"}
+"""For a pair of kinds: a function that turns a problem of the first into one of the second."""
 
 
 def load(source: str | os.PathLike[str]) -> Problem:
@@ -54,6 +64,13 @@ def instances(
     problem = load(source)
     with blaming(source):
         return problem.instances(count, seed, purpose)
+
+
+def derived(problem: Problem, kind: object) -> Problem:
+    """The problem of `kind` that derives from `problem`, or `problem` if there is no such thing."""
+    if isinstance(kind, str) and (problem.kind, kind) in DERIVATIONS:
+        return resolve_name(DERIVATIONS[problem.kind, kind])(problem)
+    return problem
 
 
 def from_document(document: dict[str, Any], folder: Path = Path()) -> Problem:

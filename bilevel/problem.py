@@ -97,9 +97,14 @@ class Problem(ABC):
 
 
 def referee(problem: Problem, solution: Solution) -> Verdict:
-    """Score a solution by what it really earns. One of the wrong shape raises InputError."""
+    """Score a solution by what it really earns. One of the wrong shape raises InputError.
+
+    A solution that names another `kind` is judged on the problem of that kind derived from this.
+    """
+    from bilevel.catalog import derived
+
     if not isinstance(solution, Mapping):
         raise InputError(
             f"expected a solution that maps variable names to values, got {type(solution).__name__}"
         )
-    return problem.judge(solution)
+    return derived(problem, solution.get("kind")).judge(solution)

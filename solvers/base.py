@@ -31,6 +31,11 @@ class Solver(ABC):
     follower_use: FollowerUse = "not stated"
     """Which follower it relies on, for the report's tables."""
 
+    budgeted: ClassVar[bool] = True
+    """False for admission policies, which play their whole trace however long it takes."""
+    bound_only: ClassVar[bool] = False
+    """Whether a bound with no solution is a full answer."""
+
     options: Options = Options()
     """The defaults. A solver with settings of its own replaces this with its `Options` subclass."""
 
@@ -49,6 +54,12 @@ class Solver(ABC):
 
     def prepare(self) -> None:  # noqa: B027
         """Compile and load here. It runs before the clock, and sees no instance."""
+
+    def set_up(self, problem: Problem) -> None:  # noqa: B027
+        """For built-in solvers: work off the clock that depends on an admission scenario alone.
+
+        It runs after `prepare`, and a second call for the same scenario costs next to nothing.
+        """
 
     @abstractmethod
     def solve(self, problem: Any, run: Run) -> None:

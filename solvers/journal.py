@@ -16,6 +16,9 @@ _FIRST_CHECKPOINT_S = 1e-4
 _CHECKPOINTS_PER_DECADE = 5
 _LAST_CHECKPOINT_S = 1e7
 
+SILENCE_LIMIT_S = 2.0
+"""A solver with no budget is stopped when its journal's pulse stands still for this long."""
+
 
 def checkpoints_s(budget_s: float) -> list[float]:
     """The times at which a solver's latest recommendation counts, ending with the budget."""
@@ -52,6 +55,7 @@ class Journal:
         layout = np.dtype(
             [
                 ("counts", np.int64, len(Counts._fields)),
+                ("pulse", np.int64, 1),
                 ("bound", np.float64, (slots, 2)),
                 ("half", np.int64, slots),  # 0 while the slot is empty, then 1 or 2.
                 ("seconds", np.float64, (slots, 2)),
@@ -64,6 +68,8 @@ class Journal:
         self._memory["bound"] = math.nan
         self.counters = self._memory["counts"].data
         """The running `Counts`, by position. A memoryview updates faster than an array."""
+        self.pulse = self._memory["pulse"].data
+        """`pulse[0]` keeps rising while an admission policy makes decisions."""
 
     def add_solution(self, seconds: float, packed: bytes) -> None:
         slot = bisect.bisect_left(self.checkpoints_s, seconds)

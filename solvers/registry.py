@@ -11,7 +11,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
 
-from bilevel import InputError, Problem
+from bilevel import InputError, Problem, catalog
 from bilevel.errors import blaming, unknown
 from solvers.base import Solver
 
@@ -24,6 +24,15 @@ BUILT_IN: dict[str, tuple[str, ...]] = {
     "max-rate": ("solvers.rules.slicing:MaxRate",),
     "random": ("solvers.rules.random:Random",),
     "fixed": ("solvers.rules.fixed:Fixed",),
+    "fifo": ("solvers.admission.rules:Fifo",),
+    "rand1": ("solvers.admission.rules:Rand1",),
+    "rand2": ("solvers.admission.rules:Rand2",),
+    "peak": ("solvers.admission.rules:Peak",),
+    "trunk": ("solvers.admission.trunk:Trunk",),
+    "mdp": ("solvers.admission.mdp:Mdp",),
+    "hindsight": ("solvers.admission.hindsight:Hindsight",),
+    "ppo-paper": ("rl.admission.solvers:PpoPaper",),
+    "ppo": ("rl.admission.solvers:Ppo",),
 }
 """Each name's implementations, imported on first use. The first that accepts a problem runs."""
 
@@ -74,6 +83,18 @@ def create(text: str | os.PathLike[str]) -> list[Solver]:
             raise
         except (Exception, SystemExit) as error:
             raise InputError(_cause(error, path)) from None
+
+
+def posed(candidates: Sequence[Solver], problem: Problem) -> Problem:
+    """`problem` itself, or the problem derived from it if the candidates only take that kind.
+
+    So admission solvers get a slicing problem's scenario. InputError says why there is none.
+    """
+    accepted = [problem_type for solver in candidates for problem_type in solver.accepts]
+    if not isinstance(problem, tuple(accepted)):
+        for problem_type in accepted:
+            problem = catalog.derived(problem, getattr(problem_type, "kind", None))
+    return problem
 
 
 def choose(candidates: Sequence[Solver], problem: Problem) -> Solver | str:

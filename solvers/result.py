@@ -26,6 +26,8 @@ class Outcome:
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     details: dict[str, Any] = field(default_factory=dict)
+    bound_only: bool = False
+    """Whether the solver owes a bound, and no solution."""
 
 
 class Incumbent(NamedTuple):
@@ -54,8 +56,14 @@ class Result(Outcome):
         return self.bounds[-1][1] if self.bounds else None
 
 
+def open_journal(solver: Solver, problem: Problem, budget_s: float) -> Journal:
+    """The journal of one trial. That of a solver with no budget takes reports at any time."""
+    return Journal(budget_s if solver.budgeted else math.inf, problem.packed_size_bytes)
+
+
 def execute(solver: Solver, problem: Problem, journal: Journal, seed: int) -> Outcome:
     """Start the clock and run a prepared solver, which reports into `journal`."""
+    solver.set_up(problem)
     cpu_start_s = time.process_time()
     run = Run(problem, journal, seed, solver.options.max_evaluations)
     status: Status = "ok"
@@ -75,6 +83,7 @@ def execute(solver: Solver, problem: Problem, journal: Journal, seed: int) -> Ou
         seconds=seconds,
         cpu_seconds=cpu_seconds,
         details=run.details,
+        bound_only=solver.bound_only,
     )
 
 
@@ -85,7 +94,7 @@ def collect(problem: Problem, journal: Journal, outcome: Outcome) -> Result:
         for entry in journal.solutions()
     ]
     fields = vars(outcome)
-    if outcome.status == "ok" and not incumbents:
+    if outcome.status == "ok" and not (incumbents or (outcome.bound_only and journal.bounds())):
         fields = fields | {"status": "no_solution", "message": "nothing was reported in time"}
     return Result(**fields, incumbents=incumbents, bounds=journal.bounds(), counts=journal.counts())
 
@@ -97,15 +106,29 @@ def solve(
 
     `solver` is a Solver, a name, `name:option=value,…` or the path of a `.py` file. Nothing stops
     one that ignores its budget, but what it reports late does not count.
+
+    An admission solver given a slicing problem plays a trace of the derived scenario, drawn from
+    `seed`. Its solution names that trace, so the referee takes it with the slicing problem too.
     """
     if not 0 < budget < math.inf:
         raise InputError(f"budget: expected a positive number of seconds, got {budget}")
     if seed < 0:
         raise InputError(f"seed: expected a whole number from 0, got {seed}")
     candidates = [solver] if isinstance(solver, Solver) else registry.create(solver)
+    try:
+        if (derived := registry.posed(candidates, problem)) is not problem:
+            (problem,) = derived.instances(1, seed)
+    except InputError as error:
+        return _unsupported(str(error))
     chosen = registry.choose(candidates, problem)
-    journal = Journal(budget, problem.packed_size_bytes)
     if isinstance(chosen, str):
-        return collect(problem, journal, Outcome(status="unsupported", message=chosen))
+        return _unsupported(chosen)
     chosen.prepare()
+    journal = open_journal(chosen, problem, budget)
     return collect(problem, journal, execute(chosen, problem, journal, seed))
+
+
+def _unsupported(reason: str) -> Result:
+    return Result(
+        status="unsupported", message=reason, incumbents=[], bounds=[], counts=Counts(0, 0, 0)
+    )

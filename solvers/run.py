@@ -31,6 +31,8 @@ class Run:
         """Figures of the solver's own, as JSON data. They are stored, and never ranked."""
         self.proved_infeasible = False
         """Set it when the solver has proved that the problem has no solution."""
+        self.pulse = journal.pulse
+        """The sign of life of a solver that has no budget."""
         self._problem = problem
         self._journal = journal
         self._counters = journal.counters

@@ -1,0 +1,202 @@
+"""The one simulator, which the referee, the rules, training and Gymnasium all step.
+
+    while waiting(state):
+        advance(state, accept)
+
+A compiled policy may call `request`, `free_bandwidth`, `fits` and `list_in_service`. They show what
+a policy may know; the arrays of a Simulation hold the future too.
+
+There is no queue of departures. Each row of a trace knows the row by which it has ended, and an
+accepted request leaves its bandwidth there, to be picked up in passing. Bandwidth is counted in
+whole quanta of 2^-52 of the capacity or so, which never drift.
+"""
+
+import math
+from typing import Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bilevel.admission.scenario import Scenario
+from bilevel.admission.trace import Records, Trace
+from bilevel.compiled import lean_kernel
+from bilevel.variables import Flags, Floats, Integers
+
+FIT_TOLERANCE: Final = 1e-9
+"""Relative to the capacity."""
+
+SERVING: Final = np.dtype(
+    [
+        ("class_index", np.int64),
+        ("is_scale", np.bool_),
+        ("bandwidth", np.float64),
+        ("remaining", np.float64),  # NaN where durations are hidden.
+    ],
+    align=True,
+)
+
+_LINK: Final = np.dtype(
+    [
+        ("pause_row", np.uint64),
+        ("free_quanta", np.int64),
+        ("slack_quanta", np.int64),
+        ("quanta_per_unit", np.float64),
+        ("durations_known", np.bool_),
+        ("row", np.uint64),  # The request that waits for an answer.
+        ("decisions", np.int64),
+        ("listed_until_row", np.int64),
+        ("listed_count", np.int64),
+    ],
+    align=True,
+)
+_ONE: Final = np.uint64(1)
+_MORE_THAN_ANY_LINK_QUANTA: Final = 2.0**60
+
+
+class Simulation(NamedTuple):
+    rows: Records
+    link: Records
+    """One record, of the numbers that change."""
+    accepted: Flags
+    """For each row, and then one True, which NO_PARENT indexes."""
+    returning_quanta: Integers
+    """A ring over the rows ahead: the bandwidth that is free again at each."""
+    tariff: Floats
+    listed_rows: NDArray[np.uint32]
+    in_service: Records
+    """Records of SERVING, which `list_in_service` fills."""
+
+
+class Request(NamedTuple):
+    time: float
+    class_index: int
+    is_scale: bool
+    bandwidth: float
+    duration: float
+    """NaN where durations are hidden."""
+
+
+def start(scenario: Scenario, trace: Trace) -> Simulation:
+    """An empty link, with the trace's first request waiting."""
+    quanta_per_unit = 2.0 ** (52 - math.frexp(scenario.capacity)[1])
+    free_quanta = int(scenario.capacity * quanta_per_unit)
+    given = len(trace), free_quanta, int(FIT_TOLERANCE * free_quanta), quanta_per_unit
+    link = np.array([(*given, scenario.durations_known, 0, 0, 0, 0)], _LINK)
+    accepted = np.zeros(len(trace) + 1, np.bool_)
+    accepted[-1] = True
+    return Simulation(
+        trace.rows,
+        link,
+        accepted,
+        np.zeros(1 << trace.longest_stay_rows.bit_length(), np.int64),
+        scenario.tariff,
+        np.empty(trace.longest_stay_rows, np.uint32),
+        np.zeros(trace.longest_stay_rows, SERVING),
+    )
+
+
+def pause_at(state: Simulation, row: int) -> None:
+    """Make `waiting` false from `row` on, so that a compiled loop hands control back."""
+    state.link["pause_row"] = min(row, len(state.rows))
+
+
+def decisions(state: Simulation) -> int:
+    """How many requests have been answered."""
+    return int(state.link["decisions"][0])
+
+
+@lean_kernel
+def waiting(state: Simulation) -> bool:
+    """Whether a request waits for an answer. The kernels below need one."""
+    return state.link[0].row < state.link[0].pause_row
+
+
+@lean_kernel
+def request(state: Simulation) -> Request:
+    row = state.rows[state.link[0].row]
+    duration = row.duration if state.link[0].durations_known else math.nan
+    return Request(row.time, int(row.class_index), row.parent >= 0, row.bandwidth, duration)
+
+
+@lean_kernel
+def free_bandwidth(state: Simulation) -> float:
+    return max(state.link[0].free_quanta, 0) / state.link[0].quanta_per_unit
+
+
+@lean_kernel
+def _requested_quanta(state: Simulation) -> int:
+    link = state.link[0]
+    quanta = state.rows[link.row].bandwidth * link.quanta_per_unit
+    return int(min(quanta, _MORE_THAN_ANY_LINK_QUANTA))
+
+
+@lean_kernel
+def fits(state: Simulation) -> bool:
+    return _requested_quanta(state) - state.link[0].slack_quanta <= state.link[0].free_quanta
+
+
+@lean_kernel
+def list_in_service(state: Simulation) -> int:
+    """Put the requests in service, oldest first, in `state.in_service`, and return their number."""
+    link, count = state.link[0], 0
+    now_row = np.int64(link.row)
+    for position in range(link.listed_count):
+        if state.rows[state.listed_rows[position]].release > now_row:
+            state.listed_rows[count] = state.listed_rows[position]
+            count += 1
+    for index in range(link.listed_until_row, now_row):
+        if state.accepted[index] & (state.rows[index].release > now_row):
+            state.listed_rows[count] = index
+            count += 1
+    link.listed_until_row, link.listed_count = now_row, count
+    now = state.rows[now_row].time
+    for position in range(count):
+        row, entry = state.rows[state.listed_rows[position]], state.in_service[position]
+        entry.class_index = row.class_index
+        entry.is_scale = row.parent >= 0
+        entry.bandwidth = row.bandwidth
+        entry.remaining = row.time - now + row.duration if link.durations_known else math.nan
+    return count
+
+
+@lean_kernel
+def advance(state: Simulation, accept: bool) -> float:
+    """Answer the waiting request and move to the next. Returns the income, or minus the penalty.
+
+    What does not fit is refused. Scale requests of refused deployments are passed over.
+    """
+    link, ring = state.link[0], state.returning_quanta
+    index, mask = link.row, np.uint64(len(ring) - 1)
+    row = state.rows[index]
+    granted = accept & fits(state)
+    taken_quanta = _requested_quanta(state) * granted
+    free_quanta = link.free_quanta - taken_quanta
+    ring[row.release & mask] += taken_quanta
+    state.accepted[index] = granted
+    while True:
+        index += _ONE
+        free_quanta += ring[index & mask]
+        ring[index & mask] = 0
+        if index >= np.uint64(len(state.rows)) or state.accepted[state.rows[index].parent]:
+            break
+    link.row, link.free_quanta = index, free_quanta
+    link.decisions += 1
+    price, penalty = state.tariff[row.class_index, 0], state.tariff[row.class_index, 1]
+    return (price if granted else -penalty * (row.parent >= 0)) * row.bandwidth * row.duration
+
+
+@lean_kernel
+def replay(state: Simulation, wanted: Flags, totals: Floats) -> None:
+    """Answer each row as `wanted` says, and add up what happens.
+
+    `totals[class, is_scale, accepted]` gains the number of requests, their reward, and their
+    bandwidth × duration.
+    """
+    while waiting(state):
+        index = state.link[0].row
+        row = state.rows[index]
+        reward = advance(state, wanted[index])
+        cell = totals[row.class_index, int(row.parent >= 0), int(state.accepted[index])]
+        cell[0] += 1
+        cell[1] += reward
+        cell[2] += row.bandwidth * row.duration
