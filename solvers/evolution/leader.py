@@ -75,7 +75,9 @@ class SteadyStateLeader(Algorithm):
     def _start_afresh(self) -> None:
         problem = self.problem.bilevel
         space = problem.leader.space
-        everything = Followers(np.zeros((1, space.size), np.int64), [space.lower], [space.upper])
+        everything = Followers(
+            np.zeros((1, space.size), np.int64), space.lower[np.newaxis], space.upper[np.newaxis]
+        )
         self._state = steps.populate(problem.leader, everything, self._size, self.random_state)
         self._responses = np.empty((self._size, problem.follower.space.size))
         self._first_results = np.empty((2, self._size, 1))
@@ -88,7 +90,8 @@ class SteadyStateLeader(Algorithm):
         self._first_results[:, batch] = results
         self._evaluated = batch.stop
         if self._evaluated >= self._size:
-            steps.begin(self._state, *self._first_results, _MINIMISE)
+            cost, violation = self._first_results
+            steps.begin(self._state, cost, violation, _MINIMISE)
 
     def _breed(self) -> None:
         state = self._state

@@ -43,8 +43,7 @@ class Populations(NamedTuple):
 
 def populate(level: Level, split: Followers, size: int, rng: np.random.Generator) -> Populations:
     """Uniform populations. Evaluate their members, and pass the results to `begin`."""
-    cases, parties = len(split.owner), level.parties
-    lower, upper = np.array(split.lower, dtype=float), np.array(split.upper, dtype=float)
+    cases, parties, lower, upper = len(split.owner), level.parties, split.lower, split.upper
     first_owned = (split.owner[:, np.newaxis] < np.arange(parties + 1)[:, np.newaxis]).sum(axis=2)
     populations = Populations(
         members=np.repeat(lower[:, np.newaxis], size, axis=1),

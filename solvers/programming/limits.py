@@ -47,4 +47,4 @@ class Limits:
             subsidy = np.clip(common - best_income, 0, most_subsidy)
             earned = np.sort((income + subsidy[:, np.newaxis]).max(axis=0))[::-1][: self.usable]
             tightest = min(tightest, earned.sum() + (most_subsidy - subsidy) @ self.fewest)
-        return float(tightest)
+        return float(tightest) * _LENIENT  # Where it is tight, rounding could put it too low.

@@ -22,6 +22,8 @@ from solvers.run import Run
 
 _HIGHS_SHARE = 0.8
 """Of the time left. HiGHS looks at its clock seldom, and a late answer does not count."""
+_ROOT_OVER_LP = 8
+"""HiGHS ignores its clock while it looks for cuts, which can take this many times the LP's time."""
 
 
 class MilpOptions(Options):
@@ -42,59 +44,30 @@ class Milp(Solver):
         _warm_up()
 
     def solve(self, problem: SlicingProblem, run: Run) -> None:
-        limits, incumbent = Limits(problem), _Incumbent(problem, run)
-        run.bound(bound := limits.bound())
-        incumbent.offer(Choice(best_paying_users(problem), np.zeros(problem.user_count, bool)))
-
-        def is_close() -> bool:
-            return bound <= incumbent.claim * (1 + self.options.gap)
-
-        relaxation = None if is_close() else _build(limits, run)
-        while relaxation is not None and run.remaining > 0:
-            proved, choice = relaxation.solve(_HIGHS_SHARE * run.remaining, self.options.gap / 2)
-            run.bound(bound := min(bound, proved))
-            if choice is None:
-                break
-            levels_w = incumbent.offer(choice)
-            if is_close() or not _refine(relaxation, levels_w, run):
-                break
-        run.details["relaxation_solved"] = is_close()
+        limits, bracket = Limits(problem), _Bracket(problem, run, self.options.gap)
+        bracket.tighten(limits.bound())
+        bracket.offer(Choice(best_paying_users(problem), np.zeros(problem.user_count, bool)))
+        if not bracket.closed and (relaxation := _build(limits, run)):
+            _close(bracket, relaxation, run)
+        run.details["relaxation_solved"] = bracket.closed
 
 
-@functools.cache
-def _warm_up() -> None:
-    # HiGHS refuses to run on one thread in a process where it has already run on more.
-    highspy.Highs.resetGlobalScheduler(True)
-    rehearse(Milp())
+class _Bracket:
+    """The relaxation's optimum lies between a feasible point's true claim and a bound."""
 
-
-def _build(limits: Limits, run: Run) -> Relaxation | None:
-    """The model, or None if building it leaves too little time to solve it."""
-    start_s = run.elapsed
-    relaxation = Relaxation(limits)
-    for user in range(len(limits.price)):
-        relaxation.add_user(user)
-        if run.remaining < run.elapsed - start_s:
-            return None
-    relaxation.close()
-    return relaxation
-
-
-def _refine(relaxation: Relaxation, levels_w: Floats, run: Run) -> bool:
-    """Add tangents at each user's levels. Says whether there is now more to prove."""
-    refined = False
-    for user, own_levels_w in enumerate(levels_w):
-        refined |= run.remaining > 0 and relaxation.add_tangents(user, own_levels_w)
-    return refined
-
-
-class _Incumbent:
-    """The best point that is known to meet the constraints of both levels, at true rates."""
-
-    def __init__(self, problem: SlicingProblem, run: Run) -> None:
+    def __init__(self, problem: SlicingProblem, run: Run, gap: float) -> None:
         self._problem = problem
         self._run = run
-        self.claim = -math.inf
+        self.gap = gap
+        self._claim, self._bound = -math.inf, math.inf
+
+    @property
+    def closed(self) -> bool:
+        return self._bound <= self._claim * (1 + self.gap)
+
+    def tighten(self, bound: float) -> None:
+        self._bound = min(self._bound, bound)
+        self._run.bound(bound)
 
     def offer(self, choice: Choice) -> Floats:
         """Give a choice its best powers, and report it if it claims more.
@@ -116,8 +89,45 @@ class _Incumbent:
         owners = np.where(used, slice_of_user[users], UNASSIGNED)
         members = np.where(used, users - cell.first_user[owners], UNASSIGNED)
         budgets_w = np.bincount(owners[used], power_w[used], problem.slice_count)
-        leader, follower = np.append(owners, budgets_w), np.append(members, power_w)
-        if (claim := float(self._run.evaluate(leader, follower).value)) > self.claim:
-            self.claim = claim
+        leader = np.concatenate([owners, budgets_w], dtype=float)
+        follower = np.concatenate([members, power_w], dtype=float)
+        if (claim := float(self._run.evaluate(leader, follower).value)) > self._claim:
+            self._claim = claim
             self._run.report(problem.solution(leader, follower))
         return np.column_stack(levels_w)
+
+
+@functools.cache
+def _warm_up() -> None:
+    # HiGHS refuses to run on one thread in a process where it has already run on more.
+    highspy.Highs.resetGlobalScheduler(True)
+    rehearse(Milp())
+
+
+def _build(limits: Limits, run: Run) -> Relaxation | None:
+    """The model, or None if building it leaves too little time to solve it."""
+    start_s = run.elapsed
+    relaxation = Relaxation(limits)
+    for user in range(len(limits.price)):
+        relaxation.add_user(user)
+        if run.remaining < run.elapsed - start_s:
+            return None
+    relaxation.close()
+    return relaxation
+
+
+def _close(bracket: _Bracket, relaxation: Relaxation, run: Run) -> None:
+    """Solve the LP, then the MILP, again and again with tangents where it overestimated."""
+    whole, reserve_s = False, 0.0
+    while (left_s := run.remaining) > reserve_s:
+        bound, choice = relaxation.solve(_HIGHS_SHARE * left_s, bracket.gap / 2, whole=whole)
+        bracket.tighten(bound)
+        if choice is None:
+            return
+        levels_w = bracket.offer(choice)
+        if bracket.closed:
+            return
+        if not whole:
+            whole, reserve_s = True, _ROOT_OVER_LP * (left_s - run.remaining)
+        elif run.remaining <= reserve_s or not relaxation.refine(levels_w):
+            return

@@ -22,7 +22,7 @@ from bilevel.variables import UNASSIGNED, Flags, Floats, Integers
 from solvers.programming.limits import Limits
 from solvers.programming.water import tangent
 
-_FIRST_TANGENTS = 14
+_FIRST_TANGENTS = 12
 _OBJECTIVE_SIZE = 1e3
 """What the closed-form bound is scaled to, far above HiGHS's absolute tolerances."""
 _SLACK = 1e-6
@@ -50,7 +50,7 @@ class Choice(NamedTuple):
 
 
 class Relaxation:
-    """Call `add_user` for every user, then `close`, then `solve` and `add_tangents` in turn.
+    """Call `add_user` for every user, then `close`, then `solve` and `refine` in turn.
 
     Each step passes its rows to HiGHS at once, so the caller can watch the clock between them.
     """
@@ -97,7 +97,7 @@ class Relaxation:
         )
         noise_w = 1 / cell.snr_per_w[user]
         lowest_w, highest_w = noise_w.min() + cell.min_power_w, noise_w.max() + cell.max_power_w
-        self.add_tangents(user, np.geomspace(lowest_w, highest_w, _FIRST_TANGENTS))
+        self._add_tangents(user, np.geomspace(lowest_w, highest_w, _FIRST_TANGENTS))
 
     def close(self) -> None:
         """Add what joins the users: the sub-channels, the power and the objective."""
@@ -120,8 +120,11 @@ class Relaxation:
         )
         self._highs.set_objective(self.model.value)
 
-    def add_tangents(self, user: int, levels_w: Iterable[float]) -> bool:
-        """Make a user's rate exact at these water levels. Says whether any of them was new."""
+    def refine(self, levels_w: Floats) -> bool:
+        """Add tangents at a row of water levels for each user. Says whether any was new."""
+        return sum(self._add_tangents(user, row) for user, row in enumerate(levels_w)) > 0
+
+    def _add_tangents(self, user: int, levels_w: Iterable[float]) -> bool:
         cell, block = self._limits.cell, self.model.user[user]
         unit_mbps, known_w = self._rate_unit_mbps[user], self._levels_w[user]
         lowest_w = 1 / cell.snr_per_w[user].max() + cell.min_power_w
@@ -142,9 +145,15 @@ class Relaxation:
         self._add(rows)
         return bool(rows)
 
-    def solve(self, time_limit_s: float, gap: float) -> tuple[float, Choice | None]:
-        """HiGHS's dual bound, infinite if it has none, and its best choice, if it has one."""
-        results = self._highs.solve(self.model, time_limit=time_limit_s, rel_gap=gap)
+    def solve(self, time_limit_s: float, gap: float, *, whole: bool) -> tuple[float, Choice | None]:
+        """HiGHS's dual bound, infinite if it has none, and its best choice, if it has one.
+
+        Without `whole` it solves only the LP, and rounds the answer.
+        """
+        options = _HIGHS_OPTIONS | {"solve_relaxation": not whole}
+        results = self._highs.solve(
+            self.model, time_limit=time_limit_s, rel_gap=gap, solver_options=options
+        )
         # Serving nobody is feasible and earns 0, so a lower bound can only be a numerical failure.
         proved = results.objective_bound is not None and results.objective_bound >= 0
         bound = results.objective_bound * (1 + _SLACK) + _SLACK if proved else math.inf
@@ -152,7 +161,7 @@ class Relaxation:
             return bound * self.value_unit, None
         value, blocks = results.solution_loader.get_vars(), list(self.model.user.values())
         serves = np.array([[value[each] for each in block.serves.values()] for block in blocks])
-        users = np.where(serves.max(axis=0) > 0.5, serves.argmax(axis=0), UNASSIGNED)
+        users = np.where(serves.sum(axis=0) > 0.5, serves.argmax(axis=0), UNASSIGNED)
         covered = np.array([value[block.covered] > 0.5 for block in blocks])
         return bound * self.value_unit, Choice(users, covered)
 
