@@ -1,7 +1,6 @@
 """Run solvers on the same instances, referee every answer, and write a report."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -62,9 +61,10 @@ def _compare(args: argparse.Namespace) -> int:
     from benchmarks import manifest, planning
     from benchmarks.reporting import publish
     from benchmarks.running.comparison import finish
+    from benchmarks.running.pool import available_cores
     from benchmarks.store import Store
 
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = len(available_cores())
     jobs = args.jobs or cores
     if jobs > cores:
         cli.say(f"With more jobs ({jobs}) than cores ({cores}), a trial gets less than a core.")
@@ -76,8 +76,8 @@ def _compare(args: argparse.Namespace) -> int:
     plan, problems = planning.plan(sources, args.instances, args.solvers, seeds, cli.budget_s(args))
 
     store = Store(args.out) if args.out else Store.under(Path("reports"))
-    with store.claimed(manifest.describe(plan, args.command_line, cores, jobs), problems):
-        finish(plan, problems, store, jobs)
+    with store.claimed():
+        finish(manifest.describe(plan, args.command_line, cores, jobs), problems, store)
         return cli.TRIAL_FAILED if publish(store).any_broke else cli.DONE
 
 

@@ -22,7 +22,6 @@ class Entrant(BaseModel, frozen=True):
     label: str
     spec: str
     """As the user gave it."""
-    family: str
     built_in: bool
 
 
@@ -30,19 +29,21 @@ def inspect(text: str) -> Entrant:
     """Check one solver and its options. A user's file runs only in a process of its own."""
     spec = registry.parse(text)
     if spec.is_file:
-        facts = _facts_from_child(text, spec.source)
-        source = fingerprints.of_script(Path(spec.source).resolve())
+        name = _name_in_file(text, spec.source)
+        script = Path(spec.source).resolve()
+        # Copies in two folders are two solvers: each may read data that lies beside it.
+        source = f"{script} {fingerprints.of_script(script)}"
     else:
-        facts, source = _facts(text) | {"name": spec.source}, spec.source
+        registry.create(text)
+        name = source = spec.source
     settings = ",".join(f"{option}={value}" for option, value in spec.options.items())
-    label = f"{facts['name']}:{settings}" if settings else facts["name"]
+    label = f"{name}:{settings}" if settings else name
+    if spec.is_file and label.partition(":")[0].strip() in registry.BUILT_IN:
+        label = f"{label} ({spec.source})"
     return Entrant(
         key=fingerprints.of_data(fingerprints.of_our_code(), source, spec.options),
-        label=f"{label} ({spec.source})"
-        if spec.is_file and label.partition(":")[0].strip() in registry.BUILT_IN
-        else label,
+        label=label,
         spec=text,
-        family=facts["family"],
         built_in=not spec.is_file,
     )
 
@@ -59,15 +60,10 @@ def inspect_all(texts: Iterable[str]) -> dict[str, Entrant]:
     return {text: distinct[entrant.key] for text, entrant in by_text.items()}
 
 
-def _facts(text: str) -> dict[str, Any]:
-    solver = registry.create(text)[0]
-    return {"name": solver.name, "family": str(solver.family)}
-
-
-def _facts_from_child(text: str, path: str) -> dict[str, Any]:
+def _name_in_file(text: str, path: str) -> str:
     def load(_: processes.Tell) -> dict[str, Any]:
         try:
-            return _facts(text)
+            return {"name": registry.create(text)[0].name}
         except InputError as error:
             return {"error": str(error)}
 
@@ -77,4 +73,4 @@ def _facts_from_child(text: str, path: str) -> dict[str, Any]:
         raise InputError(f"solver {path}: expected a file that loads, but its process {cause}")
     if "error" in child.result:
         raise InputError(child.result["error"])
-    return child.result
+    return child.result["name"]

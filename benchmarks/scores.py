@@ -42,7 +42,9 @@ class Group:
         for each in self.finished:
             if each.record.status != "unsupported":
                 by_entrant[each.trial.entrant].append(each)
-        standings = {e.label: Standing(self, e, own) for e, own in by_entrant.items()}
+        unranked = [Standing(self, entrant, own) for entrant, own in by_entrant.items()]
+        unranked.sort(key=lambda each: -each.answered[:, -1].mean())  # No answer loses a tie.
+        standings = {standing.label: standing for standing in unranked}
         order = statistics.ranking({name: self.sign * s.final for name, s in standings.items()})
         self.standings = [standings[label] for label in order]
         """Best first. A solver that supports none of the instances has none."""
@@ -100,8 +102,10 @@ class Standing:
 
         self.curve = self.by_unit(self.scores)
         self.final = self.curve.iloc[:, -1]
-        gaps = np.abs(bounds - self.scores)
-        if not group.knows_optimum:
+        gaps = group.sign * (bounds - self.scores)
+        if group.knows_optimum:
+            gaps = np.abs(gaps)
+        else:
             gaps /= np.maximum(np.maximum(np.abs(bounds), np.abs(self.scores)), 1e-300)
         self.gaps = self.by_unit(gaps)
         """From a known optimum, absolute. From a bound, relative to the larger of the two."""

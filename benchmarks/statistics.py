@@ -77,5 +77,5 @@ def ranking(samples: Mapping[str, pd.Series]) -> list[str]:
 
 
 def _differences(first: pd.Series, second: pd.Series) -> pd.Series:
-    differences = first - second
-    return differences.mask(differences.abs() <= _TIE * first.abs(), 0.0)
+    first, second = first.align(second, join="inner")
+    return (first - second).mask(np.isclose(first, second, rtol=_TIE, atol=0), 0.0)

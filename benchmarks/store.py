@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
@@ -20,6 +20,7 @@ from bilevel.files import check_format, read_json, validate
 
 PAGE, RESULTS, FIGURES, TABLES = "report.html", "results.csv", "figures", "tables"
 _MANIFEST, _TRIALS, _INSTANCES = "manifest.json", "trials.jsonl", "instances.jsonl"
+_OUTPUTS = (PAGE, RESULTS, FIGURES, TABLES, _TRIALS, _INSTANCES)
 
 
 class Store:
@@ -40,13 +41,19 @@ class Store:
         return cls(folder)
 
     @contextmanager
-    def claimed(self, manifest: Manifest, problems: Mapping[str, Problem]) -> Iterator[None]:
-        """Keep other runs off the folder, and store the plan with its instances."""
-        with ExitStack() as held:
-            with _writing(self.folder):
-                earlier = self._earlier_commands()
-                self.folder.mkdir(parents=True, exist_ok=True)
-                lock = held.enter_context((self.folder / ".lock").open("a"))
+    def claimed(self) -> Iterator[None]:
+        """Keep other runs off the folder. Refuses one with files that a run would overwrite."""
+        if os.path.lexists(self.folder / _MANIFEST):
+            self.manifest()
+        elif taken := [name for name in _OUTPUTS if os.path.lexists(self.folder / name)]:
+            raise InputError(
+                f"{self.folder / taken[0]}: a comparison would overwrite this, and there is no "
+                f"{_MANIFEST} beside it; choose another --out"
+            )
+        with _writing(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            lock = (self.folder / ".lock").open("a")
+        with lock:
             try:
                 fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except (BlockingIOError, PermissionError):
@@ -54,27 +61,20 @@ class Store:
                     f"{self.folder}: another comparison is writing here; "
                     "wait for it or choose another --out"
                 ) from None
-            stored = {line.get("key") for line in self._lines(_INSTANCES)}
-            others = [command for command in earlier if command != manifest.command]
-            document = manifest.model_dump() | {"earlier_commands": others}
-            self.write(_MANIFEST, json.dumps(document, indent=1) + "\n")
-            for key, problem in problems.items():
-                if key not in stored:
-                    self._append(_INSTANCES, {"key": key, "document": problem.document()})
             yield
 
-    def _earlier_commands(self) -> list[str]:
-        """Also refuses a folder where a run would overwrite what no comparison wrote."""
-        if os.path.lexists(self.folder / _MANIFEST):
-            manifest = self.manifest()
-            return [*manifest.earlier_commands, manifest.command]
-        for name in (PAGE, RESULTS, FIGURES, TABLES, _TRIALS, _INSTANCES):
-            if os.path.lexists(self.folder / name):
-                raise InputError(
-                    f"{self.folder / name}: a comparison would overwrite this, and it has no "
-                    f"{_MANIFEST} beside it; choose another --out"
-                )
-        return []
+    def begin(self, manifest: Manifest, problems: Mapping[str, Problem]) -> None:
+        """Make this the folder's plan, and store the instances that are new to it."""
+        stored = {line["key"] for line in self._lines(_INSTANCES)}
+        document = manifest.model_dump()
+        if (self.folder / _MANIFEST).exists():
+            earlier = self.manifest()
+            commands = [*earlier.earlier_commands, earlier.command]
+            document["earlier_commands"] = [each for each in commands if each != manifest.command]
+        self.write(_MANIFEST, json.dumps(document, indent=1) + "\n")
+        for key, problem in problems.items():
+            if key not in stored:
+                self._append(_INSTANCES, {"key": key, "document": problem.document()})
 
     def manifest(self) -> Manifest:
         with blaming(path := self.folder / _MANIFEST):

@@ -15,7 +15,7 @@ _NOTABLE_OVERSTATEMENT = 1e-3
 
 def findings(group: Group) -> list[Paragraph]:
     budget = duration(group.checkpoints_s[-1])
-    parts = {f"In {budget}.": _best_at(group, -1), "How far from the best.": _distance(group)}
+    parts = {f"In {budget}.": _best_at(group, -1), "Room to improve.": _distance(group)}
     if group.checkpoints_s[-1] > _INSTANT_S:
         parts[f"In {duration(_INSTANT_S)}."] = _best_at(group, group.checkpoint(_INSTANT_S))
     parts |= {"Claims.": _claims(group), "Failures.": _failures(group)}
@@ -41,8 +41,9 @@ def _best_at(group: Group, checkpoint: int) -> str:
     if (units := max(lead.units for lead in leads.values())) < FEWEST_UNITS:
         return (
             f"There is not enough data to name a winner: {counted(units, group.unit)} in common, "
-            f"where {FEWEST_UNITS} are needed. So far, the mean refereed value of {best} is "
-            f"{value}, and that of {others[0]} is {number(scores[others[0]].mean())}."
+            f"where {FEWEST_UNITS} are needed (see --{group.unit}s). So far, the mean refereed "
+            f"value of {best} is {value}, and that of {others[0]} is "
+            f"{number(scores[others[0]].mean())}."
         )
     if rivals := [other for other, lead in leads.items() if not lead.is_positive]:
         return (

@@ -102,8 +102,8 @@ def claims_against_verdicts(
     for standing in claiming:
         made = ~np.isnan(standing.claims)
         earned, claimed = standing.scores[made, -1], standing.claims[made]
-        look = styles[standing.label] | {"linestyle": "none", "alpha": 0.75, "markeredgewidth": 0}
-        (points,) = axes.plot(earned, claimed, **look, markersize=6)
+        (points,) = axes.plot(earned, claimed, **styles[standing.label])
+        points.set(linestyle="none", alpha=0.75, markeredgewidth=0, markersize=6)
         entries.append((points, standing.label))
         shown += [earned, claimed]
     limits = _limits(np.concatenate(shown))
@@ -117,8 +117,8 @@ def claims_against_verdicts(
     )
     if "milp" in (standing.label for standing in claiming):
         caption += (
-            " The claim of milp is its relaxation's response, which ignores what the followers "
-            "want; its bound is a separate figure."
+            " Besides its bound, milp reports a decision. Its claim is the response in its "
+            "relaxation, which ignores what the followers want."
         )
     return Figure(name, caption, figure)
 

@@ -28,14 +28,15 @@ def sections(group: Group, name: str, store: Store) -> list[Block]:
             problem = store.problem(trial.instance)
             assert isinstance(problem, SlicingProblem)
             answer = record.incumbents[-1]
-            unused = answer.solution["slice_of_subchannel"].count(None)
+            used = problem.subchannel_count - answer.solution["slice_of_subchannel"].count(None)
             caption = (
                 f"The decision of {trial.entrant.label} on {trial.instance.name}, with the "
                 "followers' response as the referee found it. Left: the user and power of each "
                 "sub-channel, and each slice's power budget. Right: each user's rate, with a line "
                 f"at the promised rate. It covers {answer.verdict.metrics['covered_users']} of "
-                f"{counted(problem.user_count, 'user')}, leaves {counted(unused, 'sub-channel')} "
-                f"unused and earns {number(answer.verdict.value or 0)}."
+                f"{counted(problem.user_count, 'user')}, uses {used} of "
+                f"{counted(problem.subchannel_count, 'sub-channel')} and earns "
+                f"{number(answer.verdict.value or 0)}."
             )
             return [Figure(f"{name}-allocation", caption, _draw(problem, answer))]
     return []

@@ -90,6 +90,7 @@ def effort(group: Group, name: str) -> Table:
         _column("Leader evaluations", "leader_evaluations", whole),
         _column("Follower evaluations", "follower_evaluations", whole),
         _column("Follower calls", "responses", whole),
+        _column("CPU time", "cpu_seconds", duration),
         _column("Set-up", "setup_seconds", duration),
     ]
     caption = (
@@ -111,6 +112,7 @@ def _effort_row(standing: Standing) -> Row:
             count: standing.median(getattr(record.counts, count) for record in records)
             for count in Counts._fields
         },
+        "cpu_seconds": standing.median(record.cpu_seconds for record in records),
         "setup_seconds": standing.median(record.setup_seconds for record in records),
     }
 

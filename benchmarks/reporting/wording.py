@@ -21,7 +21,7 @@ def interval(low: float, high: float, digits: int = 4) -> str:
 
 
 def percent(share: float) -> str:
-    return MISSING if math.isnan(share) else f"{share:,.1%}".replace("-", "−")
+    return MISSING if math.isnan(share) else f"{share:z,.1%}".replace("-", "−")
 
 
 def whole(value: float) -> str:

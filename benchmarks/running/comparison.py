@@ -1,22 +1,23 @@
 """Running the trials of a plan that its folder does not hold yet."""
 
-import traceback
 from collections.abc import Mapping
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from benchmarks import cli
-from benchmarks.planning import Plan, Trial
+from benchmarks.manifest import Manifest
+from benchmarks.planning import Trial
 from benchmarks.records import Record
 from benchmarks.running import pool, trial
 from benchmarks.store import Store
 from bilevel import Problem
 
 
-def finish(plan: Plan, problems: Mapping[str, Problem], store: Store, jobs: int) -> None:
+def finish(manifest: Manifest, problems: Mapping[str, Problem], store: Store) -> None:
+    """Nothing is written until the solvers are prepared, which may still find bad input."""
     stored = {key for key, _ in store.records()}
-    planned = {each.key: each for each in plan.trials()}
+    planned = {each.key: each for each in manifest.plan.trials()}
     missing = [each for key, each in planned.items() if key not in stored]
     if others := len(stored - planned.keys()):
         cli.say(
@@ -24,11 +25,11 @@ def finish(plan: Plan, problems: Mapping[str, Problem], store: Store, jobs: int)
             f"They stay in {store.trials_path}, and are not in this report."
         )
     cli.say(f"{len(missing)} of {len(planned)} trials to run, into {store.folder}")
-    if not missing:
-        return
-    trial.warm_up(problems.values(), dict.fromkeys(each.entrant for each in missing))
+    if missing:
+        trial.warm_up(problems.values(), dict.fromkeys(each.entrant for each in missing))
+    store.begin(manifest, problems)
     try:
-        _run(missing, problems, store, jobs)
+        _run(missing, problems, store, manifest.jobs)
     except KeyboardInterrupt:
         cli.say(f"Finished trials are kept. To go on, repeat the command with --out {store.folder}")
         raise
@@ -40,6 +41,7 @@ def _run(trials: list[Trial], problems: Mapping[str, Problem], store: Store, job
         *Progress.get_default_columns(),
         MofNCompleteColumn(),
         console=Console(stderr=True),
+        disable=not trials,
         auto_refresh=False,
         redirect_stdout=False,
         redirect_stderr=False,
@@ -48,10 +50,7 @@ def _run(trials: list[Trial], problems: Mapping[str, Problem], store: Store, job
 
     def work(index: int) -> Record:
         instance, entrant, seed, budget_s = trials[index]
-        try:
-            return trial.run(problems[instance.key], entrant, seed, budget_s)
-        except Exception:
-            return Record(status="error", message=traceback.format_exc())
+        return trial.run(problems[instance.key], entrant, seed, budget_s)
 
     def done(index: int, record: Record) -> None:
         store.add(trials[index], record)

@@ -1,6 +1,8 @@
 """Worker processes that survive each other: one that dies costs its own task and no other."""
 
+import os
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,15 +14,24 @@ from benchmarks.running.processes import Fork
 Answer = TypeVar("Answer")
 
 
+def available_cores() -> list[int]:
+    if sys.platform == "linux":
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
 class _Worker(Generic[Answer]):
-    def __init__(self, work: Callable[[int], Answer]) -> None:
+    def __init__(self, work: Callable[[int], Answer], slot: int, slots: int) -> None:
         self.connection, far_end = Pipe()
-        self.fork = Fork(lambda: self._serve(work, far_end))
+        self.slot = slot
+        self.fork = Fork(lambda: self._serve(work, far_end, slots))
         self.task = 0
         far_end.close()
 
-    @staticmethod
-    def _serve(work: Callable[[int], Answer], connection: Connection) -> None:
+    def _serve(self, work: Callable[[int], Answer], connection: Connection, slots: int) -> None:
+        if sys.platform == "linux":  # So that one trial's threads cannot take another's time.
+            cores = available_cores()
+            os.sched_setaffinity(0, cores[self.slot % len(cores) :: slots])
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         while True:
             connection.send(work(connection.recv()))
@@ -65,7 +76,8 @@ def run_all(
         while waiting or busy:
             with _uninterrupted():
                 while waiting and len(busy) < jobs:
-                    worker = _Worker(work)
+                    slot = min(set(range(len(busy) + 1)) - {each.slot for each in busy.values()})
+                    worker = _Worker(work, slot, jobs)
                     busy[worker.connection] = worker
                     worker.start(waiting.popleft())
                 for connection in wait(list(busy), timeout=0.1):

@@ -7,7 +7,6 @@ import time
 import traceback
 from collections.abc import Iterable
 from contextlib import redirect_stdout
-from typing import Any
 
 import numpy as np
 
@@ -17,9 +16,9 @@ from benchmarks.records import Record, Refereed
 from benchmarks.running import processes
 from benchmarks.running.processes import Child
 from bilevel import BilevelProblem, Problem, Verdict, referee
-from solvers import registry
+from solvers import Run, registry
 from solvers.journal import Journal
-from solvers.result import Outcome, Result, collect, execute
+from solvers.result import Outcome, Result, Status, collect, execute
 
 GRACE_S = 1.0
 """How long a solver may run past its budget before it is stopped."""
@@ -49,7 +48,14 @@ def _exercise(problem: BilevelProblem) -> None:
 
 
 def run(problem: Problem, entrant: Entrant, seed: int, budget_s: float) -> Record:
-    """Whatever the solver does, this gives a record."""
+    """Whatever the solver does, or its solution does to the referee, this gives a record."""
+    try:
+        return _supervise(problem, entrant, seed, budget_s)
+    except Exception:
+        return Record(status="error", message=traceback.format_exc())
+
+
+def _supervise(problem: Problem, entrant: Entrant, seed: int, budget_s: float) -> Record:
     journal = Journal(budget_s, problem.packed_size_bytes)
     child = processes.isolate(
         lambda tell: vars(_solve(problem, entrant, seed, journal, tell)),
@@ -95,8 +101,9 @@ def _solve(
             return Outcome(status="unsupported", message=solver)
         solver.prepare()
     except (Exception, SystemExit) as error:
-        status: Any = "crashed" if isinstance(error, MemoryError) else "error"
+        status: Status = "crashed" if isinstance(error, MemoryError) else "error"
         return Outcome(status=status, message=traceback.format_exc())
+    _touch_reporting(problem, journal)
     tell(
         {
             "follower_use": str(solver.follower_use),
@@ -105,6 +112,13 @@ def _solve(
         }
     )
     return execute(solver, problem, journal, seed)
+
+
+def _touch_reporting(problem: Problem, journal: Journal) -> None:
+    """A fork copies memory as it is first used, which would dominate a fast solver's time."""
+    if isinstance(problem, BilevelProblem):
+        rehearsal = Run(problem, Journal(journal.checkpoints_s[-1], problem.packed_size_bytes), 0)
+        rehearsal.report(problem.solution(problem.leader.space.lower))
 
 
 def _outcome(child: Child) -> Outcome:

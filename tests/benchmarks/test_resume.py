@@ -1,0 +1,96 @@
+"""A folder loses no finished trial, and reuses none that an edit has outdated."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from benchmarks import compare, fingerprints
+from tests.benchmarks.commands import command_line, rows, run, solver_file
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
+
+# It notes each call, so that a test can count the trials that really ran.
+COUNTS = "print(problem.name, file=open('calls', 'a'), flush=True)\nrun.report(even(problem))"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
+    return state.strip()[:1] not in ("", "Z")
+
+
+def test_only_missing_or_outdated_trials_run(tmp_path):
+    solver = solver_file(tmp_path / "mine.py", COUNTS)
+    trials = tmp_path / "out" / "trials.jsonl"
+
+    def calls_made(*options):
+        (tmp_path / "calls").write_text("")
+        done = run("compare", "--solvers", solver, "--out", "out", "--jobs", 1, *options)
+        assert done.returncode == 0, done.stderr
+        return (tmp_path / "calls").read_text().split()
+
+    assert calls_made("--instances", 2) == ["paper-s0-000", "paper-s0-001"]
+    trials.write_bytes(torn := trials.read_bytes()[:-100])
+    assert calls_made("--instances", 3) == ["paper-s0-001", "paper-s0-002"]
+    first_results = rows(tmp_path / "out" / "results.csv")
+
+    source = solver.read_text()
+    solver.write_text(f"{source}# edited\n")
+    assert calls_made("--instances", 1) == ["paper-s0-000"]
+    solver.write_text(source)
+    assert calls_made("--instances", 3) == []
+    assert rows(tmp_path / "out" / "results.csv") == first_results
+    assert trials.read_bytes().startswith(torn)
+    assert len(json.loads((tmp_path / "out/manifest.json").read_text())["earlier_commands"]) == 2
+
+
+def test_a_solvers_fingerprint_covers_the_modules_beside_it(tmp_path):
+    solver = solver_file(tmp_path / "mine.py", "import helper")
+    (tmp_path / "helper.py").write_text("from deeper.inner import STEP")
+    (tmp_path / "deeper").mkdir()
+    (tmp_path / "deeper" / "inner.py").write_text("STEP = 1")
+    before = fingerprints.of_script(solver)
+    (tmp_path / "unrelated.py").write_text("")
+    assert fingerprints.of_script(solver) == before
+    (tmp_path / "deeper" / "inner.py").write_text("STEP = 2")
+    assert fingerprints.of_script(solver) != before
+
+
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_stopping_a_run_leaves_no_process_and_keeps_its_trials(tmp_path, capsys, stop, code):
+    body = """
+    run.report(even(problem))
+    if problem.name.endswith("1"):
+        helper = subprocess.Popen(["sleep", "600"])
+        print(os.getppid(), os.getpid(), helper.pid, file=open("partial", "w"), flush=True)
+        os.rename("partial", "pids")
+        time.sleep(600)
+    """
+    solver = solver_file(tmp_path / "mine.py", body)
+    arguments = ["--solvers", str(solver), "--budget", "600", "--jobs", "1", "--out", "out"]
+    with subprocess.Popen(
+        command_line("compare", *arguments),
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            wait_until((tmp_path / "pids").exists)
+            assert compare.main(arguments) == 2
+            assert "another comparison is writing here" in capsys.readouterr().err
+        finally:
+            os.kill(process.pid, stop)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == code
+    wait_until(lambda: not any(map(is_running, (tmp_path / "pids").read_text().split())))
+    assert json.loads((tmp_path / "out" / "trials.jsonl").read_text())["status"] == "ok"
