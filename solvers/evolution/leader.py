@@ -49,10 +49,9 @@ class SteadyStateLeader(Algorithm):
     costs more than an exact follower does. `opt` is the best decision of all restarts.
     """
 
-    def __init__(self, *, size: int, patience: int, **settings: Any) -> None:
+    def __init__(self, *, size: int, **settings: Any) -> None:
         super().__init__(**settings)
         self._size = size
-        self._patience = patience
         self._best = (math.inf, math.inf)
         self.restarts = 0
 
@@ -65,7 +64,7 @@ class SteadyStateLeader(Algorithm):
             self._evaluate_first_members()
         else:
             self._breed()
-        if self._stale > self._patience or not self._state.running.item():
+        if not self._state.running.item():
             self.restarts += 1
             self._start_afresh()
 
@@ -81,8 +80,7 @@ class SteadyStateLeader(Algorithm):
         self._state = steps.populate(problem.leader, everything, self._size, self.random_state)
         self._responses = np.empty((self._size, problem.follower.space.size))
         self._first_results = np.empty((2, self._size, 1))
-        self._evaluated = self._stale = 0
-        self._best_since_start = (math.inf, math.inf)
+        self._evaluated = 0
 
     def _evaluate_first_members(self) -> None:
         batch = slice(self._evaluated, self._evaluated + steps.CHILDREN)
@@ -103,7 +101,6 @@ class SteadyStateLeader(Algorithm):
             if member != steps.DISCARDED:
                 self._responses[member] = response
         steps.stop_converged(state, _CONVERGED_ALPHA)
-        self._stale += 1
 
     def _evaluate(self, leader: Floats, starts: Floats | None) -> tuple[Floats, Floats, Floats]:
         self.problem.bilevel.repair_leader(leader)
@@ -112,12 +109,6 @@ class SteadyStateLeader(Algorithm):
         )
         self.evaluator.n_eval += len(leader)
         for row, rank in enumerate(zip(violation[:, 0].tolist(), cost[:, 0].tolist(), strict=True)):
-            if rank < self._best_since_start:
-                if rank[0] < self._best_since_start[0] or not math.isclose(
-                    rank[1], self._best_since_start[1], rel_tol=1e-4
-                ):
-                    self._stale = 0
-                self._best_since_start = rank
             if rank < self._best:
                 self._best = rank
                 self.opt = Population.new(

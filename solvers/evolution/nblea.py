@@ -20,8 +20,6 @@ PopulationSize = Annotated[int, Field(ge=3, le=10_000)]
 class LeaderOptions(Options):
     population: PopulationSize = 20
     """The leader's."""
-    patience: PositiveInt = 300
-    """Restart after this many generations without a gain, if it has not converged before."""
 
 
 class NestedOptions(LeaderOptions):
@@ -48,7 +46,6 @@ class NbleaExact(Solver):
 
         algorithm = SteadyStateLeader(
             size=self.options.population,
-            patience=self.options.patience,
             termination=_OutOfTime(run),
             seed=run.rng.integers(2**63),
         )

@@ -15,15 +15,14 @@ Stream = NDArray[np.uint64]
 _CROSSOVER_CHANCE = 0.9
 _OUTWARD = 0.1
 """ω1: the step away from the parents' mean."""
-_ACROSS = 1.0
-"""The deviation of ω2: the step along the line between the other two parents."""
-_INHERIT_CHANCE = 0.3
+_ACROSS = 2.0
+"""The scale of ω2, a Cauchy step along the line between the other two parents."""
+_INHERIT_CHANCE = 0.5
 """That crossover takes a category from one of the other two parents."""
-_MUTATIONS = 1.0
-"""In a child, on average."""
-_HIGHEST_MUTATION_CHANCE = 0.1
-_SWAP_CHANCE = 0.5
-"""That a category mutates by changing places with another, which keeps each one's count."""
+_MUTATIONS = 2.5
+"""In a child, on average, unless that takes more than the highest chance for each entry."""
+_HIGHEST_MUTATION_CHANCE = 0.2
+_SWAP, _MERGE, _REDRAW = range(3)
 _DISTRIBUTION_INDEX = 20.0
 
 
@@ -39,12 +38,6 @@ def uniform(stream: Stream) -> float:
 @lean_kernel
 def below(stream: Stream, count: int) -> int:
     return int(uniform(stream) * count)
-
-
-@lean_kernel
-def _normal(stream: Stream) -> float:
-    radius = math.sqrt(-2.0 * math.log(1.0 - uniform(stream)))
-    return radius * math.cos(2.0 * math.pi * uniform(stream))
 
 
 @lean_kernel
@@ -66,12 +59,12 @@ def cross(
     """Parent-centric crossover around the first parent, in the plane of the three."""
     index, first, second = parents
     crossed = uniform(stream) < _CROSSOVER_CHANCE
-    outward, across = _OUTWARD, _ACROSS * _normal(stream)
+    across = _ACROSS * math.tan(math.pi * (uniform(stream) - 0.5))
     for entry in entries:
         child[entry] = index[entry]
         if crossed and kinds[entry] != CATEGORICAL:
             mean = (index[entry] + first[entry] + second[entry]) / 3.0
-            child[entry] += outward * (index[entry] - mean)
+            child[entry] += _OUTWARD * (index[entry] - mean)
             child[entry] += across * (second[entry] - first[entry]) / 2.0
         elif crossed and uniform(stream) < _INHERIT_CHANCE:
             child[entry] = first[entry] if uniform(stream) < 0.5 else second[entry]
@@ -81,24 +74,51 @@ def cross(
 def mutate(
     stream: Stream, kinds: Integers, entries: Integers, lower: Floats, upper: Floats, child: Floats
 ) -> None:
-    """Change about one entry, then bring them all back into their domains."""
+    """Change a few entries, then bring them all back into their domains."""
     chance = min(_MUTATIONS / len(entries), _HIGHEST_MUTATION_CHANCE)
     for entry in entries:
         low, high = lower[entry], upper[entry]
         if uniform(stream) < chance:
-            other = entries[below(stream, len(entries))]
-            alike = kinds[other] == CATEGORICAL and lower[other] == low and upper[other] == high
-            if kinds[entry] != CATEGORICAL:
+            if kinds[entry] == CATEGORICAL:
+                _mutate_category(stream, kinds, entries, lower, upper, child, entry)
+            else:
                 step = _polynomial_step(stream) * (high - low)
                 whole_step = math.copysign(max(abs(step), 1.0), step)
                 child[entry] += step if kinds[entry] == REAL else whole_step
-            elif alike and uniform(stream) < _SWAP_CHANCE:
-                child[entry], child[other] = child[other], child[entry]
-            else:
-                child[entry] = draw(stream, CATEGORICAL, low, high)
         if kinds[entry] == INTEGER:
-            child[entry] = math.floor(child[entry] + 0.5)
+            child[entry] = np.rint(child[entry])
         child[entry] = min(max(child[entry], low), high)
+
+
+@lean_kernel
+def _mutate_category(
+    stream: Stream,
+    kinds: Integers,
+    entries: Integers,
+    lower: Floats,
+    upper: Floats,
+    child: Floats,
+    entry: int,
+) -> None:
+    """Redraw the entry, swap it with another of its domain, or redraw all that share its value.
+
+    A swap keeps each category's count. A merge empties a category, which steps of one entry cannot
+    do where a half-empty category is worse than a full one.
+    """
+    move, old = below(stream, 3), child[entry]
+    new, partner, candidates = draw(stream, CATEGORICAL, lower[entry], upper[entry]), entry, 0
+    for other in entries:
+        same_domain = lower[other] == lower[entry] and upper[other] == upper[entry]
+        if kinds[other] == CATEGORICAL and same_domain:
+            if move == _MERGE and child[other] == old:
+                child[other] = new
+            elif move == _SWAP and child[other] != old:
+                candidates += 1
+                partner = other if below(stream, candidates) == 0 else partner
+    if partner == entry:
+        child[entry] = new
+    else:
+        child[entry], child[partner] = child[partner], old
 
 
 @lean_kernel
