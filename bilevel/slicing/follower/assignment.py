@@ -33,6 +33,8 @@ class Board(NamedTuple):
     """The depth at which a pair stopped being allowed."""
     suitors: Integers
     """How many seats each sub-channel is allowed to."""
+    first_alike: Integers
+    """For each sub-channel, the first one on which every user has the same gain."""
     branches: Integers
     """The (seat, sub-channel) that was forced at each depth."""
     answer: Floats
@@ -74,7 +76,9 @@ def search_assignments(task: Record, board: Board, seat_count: int, may_branch: 
                         board.ruled_out_at[seat, subchannel] > depth
                         and favourite.seats[seat].count > 0
                     )
-            _rule_out(board, board.branches[depth, 0], board.branches[depth, 1], depth)
+            _rule_out_alike(
+                task, board, favourite, board.branches[depth, 0], board.branches[depth, 1], depth
+            )
     set_aside(task, min(root_bound, highest_cutoff))
 
 
@@ -82,6 +86,27 @@ def search_assignments(task: Record, board: Board, seat_count: int, may_branch: 
 def _rule_out(board: Board, seat: int, subchannel: int, depth: int) -> None:
     if board.allowed[seat, subchannel]:
         board.allowed[seat, subchannel], board.ruled_out_at[seat, subchannel] = False, depth
+
+
+@lean_kernel
+def _rule_out_alike(
+    task: Record, board: Board, favourite: Plan, seat: int, subchannel: int, depth: int
+) -> None:
+    """Rule out a pair whose branch is done, and all that only rename its seat or sub-channel."""
+    seats, allowed, alike = favourite.seats, board.allowed, board.suitors
+    task.work += 4 * len(seats) * task.subchannels
+    for other in range(task.subchannels):
+        alike[other] = board.first_alike[other] == board.first_alike[subchannel]
+        for index in range(len(seats)):
+            alike[other] &= allowed[index, other] == allowed[index, subchannel]
+    for step in range(1, len(seats) + 1):
+        twin = (seat + step) % len(seats)  # Its own row is the yardstick, so it changes last.
+        same = seats[twin].kin == seats[seat].kin and seats[twin].count == seats[seat].count
+        for other in range(task.subchannels):
+            same &= allowed[twin, other] == allowed[seat, other]
+        for other in range(task.subchannels if same else 0):
+            if alike[other]:
+                _rule_out(board, twin, other, depth)
 
 
 @lean_kernel

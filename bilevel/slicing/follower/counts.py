@@ -22,8 +22,9 @@ from bilevel.slicing.follower.power import Plan, relax
 from bilevel.slicing.follower.task import Record, Records, cutoff, record_type, set_aside
 from bilevel.variables import Floats
 
-USER = record_type(reals="desired_mbps", integers="twin count left")
-"""`twin` is the last user before it with the same gains and desired rate, or -1."""
+USER = record_type(reals="desired_mbps", integers="twin kin count left")
+"""`twin` is the last user before it with the same gains and desired rate, or -1, and `kin` is
+the first of them."""
 
 MOST_PRICES = 24
 _PIECES = 4
@@ -56,13 +57,15 @@ def price_count(task: Record) -> int:
 @lean_kernel
 def tabulate(task: Record, tables: Tables, board: Board) -> None:
     """Rank each user's links, and fill the spans, prices and dynamic programs."""
+    _find_alike_subchannels(task, tables, board)
     steepest = 0.0
     for user in range(task.users):
         links = board.ranked[user]
         for subchannel in range(task.subchannels):
             gain = tables.snr_per_w[user, subchannel]
             insert_link(task, links[: subchannel + 1], gain, user, subchannel)
-        tables.users[user].twin = _twin(task, tables.users, board.ranked, user)
+        twin = tables.users[user].twin = _twin(task, tables.users, board.ranked, user)
+        tables.users[user].kin = user if twin < 0 else tables.users[twin].kin
         for count in range(1, task.subchannels + 1):
             span, low_w = tables.spans[user, count], cover_extra_w(task, links[:count])
             span.low_w = low_w
@@ -80,6 +83,19 @@ def tabulate(task: Record, tables: Tables, board: Board) -> None:
         for count in range(task.subchannels + 1):
             _price_user(task, tables, board, user, count)
     _combine_users(task, tables)
+
+
+@lean_kernel
+def _find_alike_subchannels(task: Record, tables: Tables, board: Board) -> None:
+    gains = tables.snr_per_w
+    for subchannel in range(task.subchannels):
+        first, user = 0, 0
+        while user < task.users:
+            if gains[user, first] == gains[user, subchannel]:
+                user += 1
+            else:
+                first, user = first + 1, 0
+        board.first_alike[subchannel] = first
 
 
 @lean_kernel
@@ -194,6 +210,7 @@ def _try_counts(task: Record, tables: Tables, board: Board, may_branch: bool) ->
         if count:
             seats[covered].user, seats[covered].count = user, count
             seats[covered].desired_mbps = tables.users[user].desired_mbps
+            seats[covered].kin = tables.users[user].kin
             board.boxes[0, covered] = tables.spans[user, count]
             covered, left = covered + 1, left - count
     if left and covered == task.users:
@@ -202,7 +219,7 @@ def _try_counts(task: Record, tables: Tables, board: Board, may_branch: bool) ->
     if bound < cutoff(task):
         set_aside(task, bound)
         return
-    seats[covered].user, seats[covered].count = task.users, left
+    seats[covered].user, seats[covered].count, seats[covered].kin = task.users, left, -1
     if left:
         _rank_uncovered(task, tables, board.ranked[task.users])
     search_assignments(task, board, covered + 1, may_branch)

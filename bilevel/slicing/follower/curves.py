@@ -26,8 +26,6 @@ corner to its high end. Slopes are the rate's, from inside the interval."""
 @lean_kernel
 def insert_link(task: Record, links: Records, snr_per_w: float, user: int, subchannel: int) -> None:
     """Insert a link into its place. All of `links` but the last entry are filled and sorted."""
-    # Gains that reach the cap at the least power are all alike, and become exact ties.
-    snr_per_w = min(snr_per_w, task.saturation_snr / task.min_power_w)
     place = len(links) - 1
     while place > 0 and links[place - 1].snr_per_w < snr_per_w:
         links[place] = links[place - 1]

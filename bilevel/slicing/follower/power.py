@@ -19,10 +19,10 @@ from bilevel.slicing.follower.curves import (
 from bilevel.slicing.follower.task import Record, Records, record_type, scale
 
 SEAT = record_type(
-    reals="desired_mbps cover_w extra_w low_w high_w rate_weight", integers="user count"
+    reals="desired_mbps cover_w extra_w low_w high_w rate_weight", integers="user count kin"
 )
 """A user who is to be covered with `count` sub-channels. `extra_w` is its best power so far, and
-`low_w` to `high_w` holds all of its powers that can still matter."""
+`low_w` to `high_w` holds all of its powers that can still matter. Users of one `kin` are alike."""
 
 MOST_BOXES = 256
 _PRECISION = 1e-14

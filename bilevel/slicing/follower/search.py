@@ -74,10 +74,13 @@ def _load(
         if leader[subchannel] == owner:
             given[task.subchannels] = subchannel
             task.subchannels += 1
+    # Gains that reach the cap at the least power are all alike, and become exact ties.
+    saturating = saturation_snr(cell) / cell.min_power_w
     for user in range(task.users):
         tables.users[user].desired_mbps = cell.desired_rate_mbps[first_user + user]
         for place in range(task.subchannels):
-            tables.snr_per_w[user, place] = cell.snr_per_w[first_user + user, given[place]]
+            gain = cell.snr_per_w[first_user + user, given[place]]
+            tables.snr_per_w[user, place] = min(gain, saturating)
     task.bandwidth_mhz, task.saturation_snr = cell.bandwidth_mhz, saturation_snr(cell)
     task.min_power_w, task.max_power_w = cell.min_power_w, cell.max_power_w
     task.price, task.coverage_weight = cell.price[owner], cell.coverage_weight
@@ -136,6 +139,7 @@ def _board(users: int, subchannels: int) -> Board:
         ),
         np.empty((seats, subchannels), np.bool_),
         np.empty((seats, subchannels), np.int64),
+        np.empty(subchannels, np.int64),
         np.empty(subchannels, np.int64),
         np.empty((subchannels + 1, 2), np.int64),
         np.empty((2, subchannels)),
