@@ -1,6 +1,7 @@
 """What is kept of one trial, and the check of its proofs against the other trials."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -61,8 +62,8 @@ class Record(BaseModel, frozen=True):
 
     @property
     def cause(self) -> str:
-        """The message's last line, which in a traceback names the exception."""
-        return self.message.strip().rpartition("\n")[2]
+        """The message on one line, without the frames of a traceback."""
+        return " ".join(re.split(r"(?m)^  File .*\n(?: .*\n)*", self.message)[-1].split())
 
 
 def refute_false_proofs(

@@ -120,6 +120,17 @@ class Store:
             partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
             return partial.replace(path)
 
+    def replace_all(self, subfolder: str, texts: Mapping[str, str]) -> None:
+        """Write these files, and remove those from the last call that are not among them."""
+        index = self.folder / f".{subfolder}"
+        outdated = set(index.read_text().split() if index.exists() else ()) - texts.keys()
+        for name, text in texts.items():
+            self.write(f"{subfolder}/{name}", text)
+        for path in (self.folder / subfolder).glob("*"):
+            if path.name in outdated:
+                path.unlink()
+        self.write(index.name, "\n".join(texts))
+
     def _append(self, name: str, content: dict[str, Any]) -> None:
         line = json.dumps({"format": FORMAT} | content, separators=(",", ":")).encode() + b"\n"
         with _writing(path := self.folder / name), path.open("ab+") as file:

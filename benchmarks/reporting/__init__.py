@@ -1,7 +1,7 @@
 """The report: stored results become a list of blocks, and the blocks become a page."""
 
 from benchmarks import results, scores
-from benchmarks.reporting import document, page, style, tables, terminal
+from benchmarks.reporting import document, page, style, terminal
 from benchmarks.reporting.blocks import Figure, Table
 from benchmarks.store import FIGURES, PAGE, RESULTS, TABLES, Store
 from bilevel import InputError
@@ -20,13 +20,12 @@ def publish(store: Store) -> results.Results:
         drawings = {b.name: style.svg(b.drawing, b.name) for b in blocks if isinstance(b, Figure)}
 
     store.write(RESULTS, stored.csv())
-    for name, drawing in drawings.items():
-        store.write(f"{FIGURES}/{name}.svg", drawing)
-    for table in (block for block in blocks if isinstance(block, Table)):
-        store.write(f"{TABLES}/{table.name}.csv", results.csv_text(table.rows))
+    store.replace_all(FIGURES, {f"{name}.svg": drawing for name, drawing in drawings.items()})
+    tables = [block for block in blocks if isinstance(block, Table)]
+    store.replace_all(TABLES, {f"{each.name}.csv": results.csv_text(each.rows) for each in tables})
     path = store.write(PAGE, page.render(blocks, drawings, stored.manifest))
 
     for group in groups:
-        terminal.show(document.title(group), tables.quality(group, "summary"))
+        terminal.summarise(group)
     print(path)
     return stored

@@ -11,6 +11,8 @@ from benchmarks.statistics import FEWEST_UNITS, Estimate
 
 _INSTANT_S = 1e-3
 _NOTABLE_OVERSTATEMENT = 1e-3
+_WHOLE_CORE = 0.85
+_ENOUGH_TO_JUDGE_S = 0.5
 
 
 def findings(group: Group) -> list[Paragraph]:
@@ -19,6 +21,7 @@ def findings(group: Group) -> list[Paragraph]:
     if group.checkpoints_s[-1] > _INSTANT_S:
         parts[f"In {duration(_INSTANT_S)}."] = _best_at(group, group.checkpoint(_INSTANT_S))
     parts |= {"Claims.": _claims(group), "Failures.": _failures(group)}
+    parts["The machine was busy."] = _contention(group)
     return [Paragraph(text, lead) for lead, text in parts.items() if text]
 
 
@@ -117,6 +120,18 @@ def _failures(group: Group) -> str:
     if declined:
         sentences.append(f"Some or all instances are not supported by {listed(list(declined))}.")
     return " ".join(sentences)
+
+
+def _contention(group: Group) -> str:
+    """Judged on built-in solvers, which never wait for anything but the processor."""
+    records = [record for trial, record in group.finished if trial.entrant.built_in]
+    wall_s, cpu_s = sum(r.seconds for r in records), sum(r.cpu_seconds for r in records)
+    if wall_s < _ENOUGH_TO_JUDGE_S or cpu_s >= _WHOLE_CORE * wall_s:
+        return ""
+    return (
+        f"Trials got {cpu_s / wall_s:.0%} of a core, so times are longer, and anytime solvers "
+        "weaker, than on an idle machine."
+    )
 
 
 def _with_interval(estimate: Estimate, digits: int = 4) -> str:

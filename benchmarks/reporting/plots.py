@@ -86,8 +86,8 @@ def _time_caption(group: Group, has_bound: bool) -> str:
     if has_bound:
         parts.append("No solver can pass the dashed line, the mean of the proved bounds.")
     parts.append(
-        "Below: the share of trials with a feasible recommendation. The others count with the "
-        "worst score, which is why a curve climbs steeply until all have answered."
+        "Below: the share of trials with a feasible recommendation. Until a trial has one, it "
+        "counts above with the worst score."
     )
     return " ".join(parts)
 

@@ -31,9 +31,10 @@ def sections(group: Group, name: str, store: Store) -> list[Block]:
             used = problem.subchannel_count - answer.solution["slice_of_subchannel"].count(None)
             caption = (
                 f"The decision of {trial.entrant.label} on {trial.instance.name}, with the "
-                "followers' response as the referee found it. Left: the user and power of each "
-                "sub-channel, and each slice's power budget. Right: each user's rate, with a line "
-                f"at the promised rate. It covers {answer.verdict.metrics['covered_users']} of "
+                "followers' response as the referee found it. Each row is a user, under its "
+                "slice and that slice's budget. Left: its sub-channels. Right: its rate, with a "
+                "line at the promised rate. The allocation covers "
+                f"{answer.verdict.metrics['covered_users']} of "
                 f"{counted(problem.user_count, 'user')}, uses {used} of "
                 f"{counted(problem.subchannel_count, 'sub-channel')} and earns "
                 f"{number(answer.verdict.value or 0)}."
@@ -43,7 +44,7 @@ def sections(group: Group, name: str, store: Store) -> list[Block]:
 
 
 def _draw(problem: SlicingProblem, answer: Refereed) -> matplotlib.figure.Figure:
-    height_in = min(1.5 + 0.24 * problem.user_count, 9.0)
+    height_in = min(1.5 + 0.24 * problem.user_count, 6.5)
     figure = matplotlib.figure.Figure((style.WIDTH_IN, height_in))
     grid, rates = figure.subplots(1, 2, sharey=True, width_ratios=(4.5, 1))
     shades = ScalarMappable(Normalize(0, problem.cell.max_power_w), _POWER_SHADES)
@@ -89,6 +90,7 @@ def _label_users(axes: Axes, problem: SlicingProblem, budgets_w: list[float]) ->
     users = np.arange(problem.user_count if problem.user_count <= _MOST_USERS_NAMED else 0)
     members = users - first_user[problem.slice_of_user[users]]
     axes.set_yticks(users, [f"user {member}" for member in members])
+    axes.set_ylabel("" if len(users) else "Users")
     axes.set_ylim(problem.user_count - 0.5, -0.5)
     slices = axes.secondary_yaxis("left")
     slices.set_yticks(
@@ -99,4 +101,4 @@ def _label_users(axes: Axes, problem: SlicingProblem, budgets_w: list[float]) ->
         ],
         fontweight="bold",
     )
-    slices.tick_params(length=0, pad=52 if len(users) else 6)
+    slices.tick_params(length=0, pad=52 if len(users) else 22)

@@ -23,6 +23,8 @@ from solvers.result import Outcome, Result, Status, collect, execute
 GRACE_S = 1.0
 """How long a solver may run past its budget before it is stopped."""
 
+_MESSAGE_LENGTH = 8192
+
 
 def warm_up(problems: Iterable[Problem], entrants: Iterable[Entrant]) -> None:
     """Import and compile here, once, what every forked trial would otherwise have to."""
@@ -68,7 +70,7 @@ def _supervise(problem: Problem, entrant: Entrant, seed: int, budget_s: float) -
         status, message = "no_solution", f"its last solution breaks {', '.join(last.violations)}"
     return Record(
         status=status,
-        message=message,
+        message=message[-_MESSAGE_LENGTH:],
         log=child.log.decode(errors="replace"),
         seconds=result.seconds,
         cpu_seconds=result.cpu_seconds,

@@ -161,6 +161,10 @@ def test_failures_score_zero_and_declining_is_not_a_failure(unruly):
     assert "picky" not in table
 
 
+def test_the_terminal_says_why_a_trial_failed(unruly):
+    assert "raises: error in 1 trial: ZeroDivisionError: division by zero\n" in unruly.done.stderr
+
+
 def test_a_flood_of_output_is_cut_short(unruly):
     assert (unruly.out / "trials.jsonl").stat().st_size < 200_000
 

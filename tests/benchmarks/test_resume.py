@@ -9,6 +9,7 @@ import time
 import pytest
 
 from benchmarks import compare, fingerprints
+from benchmarks.store import Store
 from tests.benchmarks.commands import command_line, rows, run, solver_file
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
@@ -52,6 +53,15 @@ def test_only_missing_or_outdated_trials_run(tmp_path):
     assert rows(tmp_path / "out" / "results.csv") == first_results
     assert trials.read_bytes().startswith(torn)
     assert len(json.loads((tmp_path / "out/manifest.json").read_text())["earlier_commands"]) == 2
+
+
+def test_outdated_tables_go_and_the_users_own_stay(tmp_path):
+    store = Store(tmp_path)
+    store.replace_all("tables", {"quality.csv": "old", "failures.csv": "old"})
+    (tmp_path / "tables" / "mine.csv").write_text("mine")
+    store.replace_all("tables", {"quality.csv": "new"})
+    left = {path.name: path.read_text() for path in (tmp_path / "tables").iterdir()}
+    assert left == {"quality.csv": "new", "mine.csv": "mine"}
 
 
 def test_a_solvers_fingerprint_covers_the_modules_beside_it(tmp_path):

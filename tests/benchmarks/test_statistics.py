@@ -147,3 +147,12 @@ def test_a_winner_needs_a_paired_difference_that_excludes_zero():
     assert "no clear winner" in headline(a=values, b=values + np.tile([3, -2], 4))
     assert "no clear winner" in headline(a=values, b=values * (1 + 1e-14))
     assert "not enough data" in headline(a=values[:5], b=values[:5] + 1)
+
+
+def test_the_finding_says_when_trials_lacked_a_whole_core():
+    def last_finding(cpu_seconds):
+        timed = record(1).model_copy(update={"cpu_seconds": cpu_seconds})
+        return findings(group(a=[timed]))[-1].text
+
+    assert "50% of a core" in last_finding(0.5)
+    assert "of a core" not in last_finding(0.99)
