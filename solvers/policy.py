@@ -38,6 +38,7 @@ class _Player(Solver):
     """What its decisions may rest on besides the link's state, for the report's tables."""
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         if "solve" in vars(cls):
             raise InputError(f"{cls.__name__}: a policy writes decide(view), and not solve")
 
