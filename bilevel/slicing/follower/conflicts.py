@@ -14,7 +14,7 @@ transportation problem. μ and γ are chosen to make the favourite powers statio
 import math
 
 from bilevel.compiled import lean_kernel
-from bilevel.slicing.follower.curves import fit_span, marginal_rate, most_extra_w, term
+from bilevel.slicing.follower.curves import between, fit_span, marginal_rate, most_extra_w, term
 from bilevel.slicing.follower.power import Plan, held, relax
 from bilevel.slicing.follower.task import Record, Records
 from bilevel.slicing.follower.transport import Market, assign
@@ -69,7 +69,7 @@ def _linearise(
     )
     least_slope = (floor_w + span.low_w) / task.budget_w * least_term / span.high_mbps
 
-    rate = _between(span, span.low_mbps, span.high_mbps, span.point_w)
+    rate = between(span, span.low_mbps, span.high_mbps, span.point_w)
     by_power = span.point_value * math.log(rate / seat.desired_mbps) / task.budget_w
     by_rate = span.point_value * (floor_w + span.point_w) / task.budget_w / rate
     stationary = (watt_price - by_power) / by_rate if by_rate > 0.0 else 0.0
@@ -87,13 +87,6 @@ def _linearise(
     at_low = constant + per_w * span.low_w - least_slope * span.low_mbps
     at_high = constant + per_w * span.high_w - least_slope * span.high_mbps
     span.low_value += at_low
-    span.corner_value += _between(span, at_low, at_high, span.corner_w)
+    span.corner_value += between(span, at_low, at_high, span.corner_w)
     span.high_value += at_high
     return rate_per_w
-
-
-@lean_kernel
-def _between(span: Record, at_low: float, at_high: float, extra_w: float) -> float:
-    if extra_w <= span.low_w:
-        return at_low
-    return at_low + (at_high - at_low) * (extra_w - span.low_w) / (span.high_w - span.low_w)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from bilevel.compiled import lean_kernel
 from bilevel.slicing.follower.assignment import Board, search_assignments
 from bilevel.slicing.follower.curves import (
+    between,
     cover_extra_w,
     fit_span,
     insert_link,
@@ -28,7 +29,8 @@ the first of them."""
 
 MOST_PRICES = 24
 _PIECES = 4
-"""A term that is not plainly convex is bounded on this many spans."""
+_BULGE = 0.01
+"""A term whose corner is this far above its chord, relatively, is bounded on several pieces."""
 
 
 class Tables(NamedTuple):
@@ -118,7 +120,8 @@ def _price_user(task: Record, tables: Tables, board: Board, user: int, count: in
     whole = tables.spans[user, count]
     if count == 0 or whole.low_w == math.inf:
         return
-    pieces, span = (_PIECES if whole.corner_w > whole.low_w else 1), whole
+    chord = between(whole, whole.low_value, whole.high_value, whole.corner_w)
+    pieces, span = (_PIECES if whole.corner_value > chord * (1.0 + _BULGE) else 1), whole
     for piece in range(pieces):
         if pieces > 1:
             span, width_w = board.boxes[0, 0], whole.high_w - whole.low_w

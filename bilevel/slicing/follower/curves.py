@@ -183,7 +183,7 @@ def fit_span(
     exponent = max(low_growth * offset_w, rise - high_growth * (width_w - offset_w))
     rate = span.low_mbps * math.exp(exponent)
     value = term(task, links, desired_mbps, rate, span.low_w + offset_w) + rate_bonus * rate
-    if value > span.low_value + (span.high_value - span.low_value) * offset_w / width_w:
+    if value > between(span, span.low_value, span.high_value, span.low_w + offset_w):
         # A corner on an end would be a vertical piece, so keep it just inside.
         offset_w = min(max(offset_w, 1e-6 * width_w), (1.0 - 1e-6) * width_w)
         span.corner_w, span.corner_value = span.low_w + offset_w, value
@@ -197,3 +197,11 @@ def priced_value(span: Record, watt_price: float) -> float:
         span.corner_value - watt_price * span.corner_w,
         span.high_value - watt_price * span.high_w,
     )
+
+
+@lean_kernel
+def between(span: Record, at_low: float, at_high: float, extra_w: float) -> float:
+    """The value at `extra_w` of the line with these values at the span's ends."""
+    if extra_w <= span.low_w:
+        return at_low
+    return at_low + (at_high - at_low) * (extra_w - span.low_w) / (span.high_w - span.low_w)
