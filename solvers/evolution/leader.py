@@ -30,7 +30,13 @@ class NestedProblem(Problem):
 
     def __init__(self, bilevel: BilevelProblem, run: Run, respond: Respond) -> None:
         space = bilevel.leader.space
-        super().__init__(n_var=space.size, n_ieq_constr=1, xl=space.lower, xu=space.upper)
+        super().__init__(
+            n_var=space.size,
+            n_ieq_constr=1,
+            xl=space.lower,
+            xu=space.upper,
+            replace_nan_values_by=math.inf,
+        )
         self.bilevel = bilevel
         self._run = run
         self._respond = respond

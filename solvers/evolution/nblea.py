@@ -23,8 +23,8 @@ class LeaderOptions(Options):
 
 
 class NestedOptions(LeaderOptions):
-    follower_population: PopulationSize = 20
-    follower_generations: PositiveInt = 200
+    follower_population: PopulationSize = 30
+    follower_generations: PositiveInt = 400
     """At most, for each leader decision. A generation makes three children."""
 
 

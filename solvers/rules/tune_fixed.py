@@ -12,19 +12,23 @@ from bilevel.catalog import PRESETS
 from bilevel.slicing import SlicingProblem
 from bilevel.variables import Floats
 from solvers.rules.fixed import FORMAT, SPLITS_FOLDER, Split, apply_split
-from solvers.rules.slicing import subchannel_counts
 
 _INSTANCES = 200
 _GENERATIONS = 60
 _CANDIDATES_PER_WEIGHT = 8
 
 
+def _decisions(problem: SlicingProblem, candidates: Floats) -> Floats:
+    leader = np.array([apply_split(problem, *np.split(row, 2)) for row in candidates])
+    problem.repair_leader(leader)
+    return leader
+
+
 def mean_values(problems: list[SlicingProblem], candidates: Floats) -> Floats:
     """What each candidate earns on average. A row is sub-channel weights, then power weights."""
     total = np.zeros(len(candidates))
     for problem in problems:
-        leader = np.array([apply_split(problem, *np.split(row, 2)) for row in candidates])
-        problem.repair_leader(leader)
+        leader = _decisions(problem, candidates)
         total += problem.evaluate(leader, problem.respond(leader).rows).value
     return total / len(problems)
 
@@ -33,10 +37,10 @@ def tune(
     preset: str, seed: int, instances: int = _INSTANCES, generations: int = _GENERATIONS
 ) -> Split:
     problems = cast(list[SlicingProblem], bilevel.instances(preset, instances, seed, "train"))
-    cell = problems[0].cell
+    slices = problems[0].slice_count
     found = differential_evolution(
         lambda columns: -mean_values(problems, columns.T),
-        bounds=[(0, 1)] * (2 * len(cell.price)),
+        bounds=[(0, 1)] * (2 * slices),
         strategy="rand1bin",
         maxiter=generations,
         popsize=_CANDIDATES_PER_WEIGHT,
@@ -46,14 +50,14 @@ def tune(
         updating="deferred",
         vectorized=True,
     )
-    subchannels, power = np.split(found.x, 2)
+    decision = problems[0].solution(_decisions(problems[0], found.x[np.newaxis])[0])
     return Split(
         format=FORMAT,
         preset=preset,
         command=f"python -m solvers.rules.tune_fixed {preset} --seed {seed}",
         seed=seed,
-        subchannels=subchannel_counts(cell, subchannels).tolist(),
-        power_w=(cell.total_power_w * power / power.sum()).tolist(),
+        subchannels=[decision["slice_of_subchannel"].count(n) for n in range(slices)],
+        power_w=decision["slice_power_w"],
         mean_training_value=float(-found.fun),
     )
 
@@ -65,7 +69,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.seed < 0:
         parser.error(f"--seed: expected a whole number from 0, got {arguments.seed}")
-    print(f"Tuning on {_INSTANCES} training instances; this takes minutes.", file=sys.stderr)
+    print(
+        f"Tuning on {_INSTANCES} training instances; this takes a minute or two.", file=sys.stderr
+    )
     text = tune(arguments.preset, arguments.seed).model_dump_json(indent=2)
     (SPLITS_FOLDER / f"{arguments.preset}.json").write_text(text + "\n")
     print(text)
