@@ -30,22 +30,32 @@ def inspect(text: str) -> Entrant:
     spec = registry.parse(text)
     if spec.is_file:
         name = _name_in_file(text, spec.source)
-        script = Path(spec.source).resolve()
-        # Copies in two folders are two solvers: each may read data that lies beside it.
-        source = f"{script} {fingerprints.of_script(script)}"
     else:
         registry.create(text)
-        name = source = spec.source
+        name = spec.source
     settings = ",".join(f"{option}={value}" for option, value in spec.options.items())
     label = f"{name}:{settings}" if settings else name
     if spec.is_file and label.partition(":")[0].strip() in registry.BUILT_IN:
         label = f"{label} ({spec.source})"
-    return Entrant(
-        key=fingerprints.of_data(fingerprints.of_our_code(), source, spec.options),
-        label=label,
-        spec=text,
-        built_in=not spec.is_file,
-    )
+    return Entrant(key=_key(spec), label=label, spec=text, built_in=not spec.is_file)
+
+
+def require_unchanged(entrant: Entrant) -> None:
+    """Each trial loads a user's file anew, so an edit would mix two solvers under one key."""
+    if _key(spec := registry.parse(entrant.spec)) != entrant.key:
+        raise InputError(
+            f"solver {spec.source}: it changed during the comparison. Finished trials are kept; "
+            "repeat the command with the same --out"
+        )
+
+
+def _key(spec: registry.Spec) -> str:
+    source = spec.source
+    if spec.is_file:
+        script = Path(source).resolve()
+        # Copies in two folders are two solvers: each may read data that lies beside it.
+        source = f"{script} {fingerprints.of_script(script)}"
+    return fingerprints.of_data(fingerprints.of_our_code(), source, spec.options)
 
 
 def inspect_all(texts: Iterable[str]) -> dict[str, Entrant]:

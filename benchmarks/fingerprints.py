@@ -28,9 +28,9 @@ def of_script(script: Path) -> str:
     found: set[Path] = set()
     waiting = [script]
     while waiting:
-        if (file := waiting.pop()) not in found:
+        if (file := waiting.pop()) not in found and file.is_file():
             found.add(file)
-            imports = re.findall(r".*\bimport\b.*", file.read_text("utf-8", errors="replace"))
+            imports = re.findall(r"(?m)^.*\bimport\b.*", file.read_text("utf-8", errors="replace"))
             for name in set(re.findall(r"\w+", " ".join(imports))):
                 waiting += [
                     *script.parent.glob(f"{name}.py"),

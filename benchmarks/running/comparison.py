@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from benchmarks import cli
+from benchmarks import cli, entrants
 from benchmarks.manifest import Manifest
 from benchmarks.planning import Trial
 from benchmarks.records import Record
@@ -53,6 +53,7 @@ def _run(trials: list[Trial], problems: Mapping[str, Problem], store: Store, job
         return trial.run(problems[instance.key], entrant, seed, budget_s)
 
     def done(index: int, record: Record) -> None:
+        entrants.require_unchanged(trials[index].entrant)
         store.add(trials[index], record)
         progress.update(bar, advance=1, refresh=True)
 

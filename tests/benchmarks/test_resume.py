@@ -55,6 +55,15 @@ def test_only_missing_or_outdated_trials_run(tmp_path):
     assert len(json.loads((tmp_path / "out/manifest.json").read_text())["earlier_commands"]) == 2
 
 
+def test_an_edit_during_a_run_stops_it_before_results_are_mixed(tmp_path):
+    body = "if problem.name.endswith('1'): print('# edit', file=open(__file__, 'a'), flush=True)"
+    solver = solver_file(tmp_path / "mine.py", body)
+    done = run("compare", "--solvers", solver, "--jobs", 1, "--out", "out")
+    assert done.returncode == 2
+    assert "mine.py: it changed during the comparison" in done.stderr
+    assert json.loads((tmp_path / "out/trials.jsonl").read_text())["instance"] == "paper-s0-000"
+
+
 def test_outdated_tables_go_and_the_users_own_stay(tmp_path):
     store = Store(tmp_path)
     store.replace_all("tables", {"quality.csv": "old", "failures.csv": "old"})
