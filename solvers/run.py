@@ -2,6 +2,7 @@
 
 import math
 import time
+import zlib
 from collections.abc import Mapping
 from typing import Any, overload
 
@@ -24,7 +25,8 @@ class Run:
     def __init__(
         self, problem: Problem, journal: Journal, seed: int, max_evaluations: int | None = None
     ) -> None:
-        self.rng = np.random.default_rng(seed)
+        # With the seed alone, a solver would make the same lucky draws on every instance.
+        self.rng = np.random.default_rng([seed, zlib.crc32(problem.name.encode())])
         self.budget = journal.checkpoints_s[-1]
         """In seconds."""
         self.details: dict[str, Any] = {}

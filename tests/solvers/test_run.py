@@ -124,3 +124,11 @@ def test_a_numerical_response_counts_its_evaluations():
 def test_a_bad_budget_or_seed_is_refused(arguments):
     with pytest.raises(bilevel.InputError, match=next(iter(arguments))):
         run_with(print, **arguments)
+
+
+def test_one_seed_gives_each_instance_its_own_draws():
+    draws = [
+        solvers.solve(problem, "random", budget=30).solution["slice_of_subchannel"]
+        for problem in bilevel.instances("paper", 2)
+    ]
+    assert draws[0] != draws[1]
