@@ -20,7 +20,12 @@ READERS = {
 }
 """For each `kind`: a function of (document, folder of its file) that builds the problem."""
 
-PRESETS = {"paper": "bilevel.slicing.presets:paper"}
+PRESETS = {
+    "paper": "bilevel.slicing.presets:paper",
+    "paper-k10": "bilevel.slicing.presets:paper_k10",
+    "paper-k40": "bilevel.slicing.presets:paper_k40",
+    "paper-x10": "bilevel.slicing.presets:paper_x10",
+}
 """Generators: functions of (seed, index, purpose) that draw one instance."""
 
 NAMED = {

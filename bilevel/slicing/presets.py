@@ -1,5 +1,6 @@
 """Generators of slicing instances."""
 
+import functools
 import math
 
 import numpy as np
@@ -21,9 +22,12 @@ _SHADOWING_DB = 3.0
 
 
 def paper(
-    seed: int = 0, index: int = 0, purpose: Purpose = "test", scale: int = 1
+    seed: int = 0, index: int = 0, purpose: Purpose = "test", scale: int = 1, subchannels: int = 20
 ) -> SlicingProblem:
-    """The cell of Yu et al. (2023). `scale` multiplies its users, sub-channels and power."""
+    """The cell of Yu et al. (2023). `scale` multiplies its users and its sub-channels.
+
+    The total power grows with the sub-channels.
+    """
     rng = instance_rng(seed, index, purpose)
     slices = [
         SliceFile(
@@ -33,14 +37,14 @@ def paper(
             users=[
                 UserFile(
                     desired_rate_mbps=rng.uniform(promised_mbps, highest_mbps),
-                    gain_db=_paper_gains_db(rng, 20 * scale),
+                    gain_db=_paper_gains_db(rng, subchannels * scale),
                 )
                 for _ in range(users * scale)
             ],
         )
         for name, users, price, promised_mbps, highest_mbps in _PAPER_SLICES
     ]
-    group = "paper" if scale == 1 else f"paper-x{scale}"
+    group = "paper" + f"-k{subchannels}" * (subchannels != 20) + f"-x{scale}" * (scale != 1)
     label = "" if purpose == "test" else f"-{purpose}"
     file = SlicingFile(
         kind="slicing",
@@ -48,13 +52,18 @@ def paper(
         name=f"{group}{label}-s{seed}-{index:03d}",
         subchannel_bandwidth_hz=180e3,
         noise_dbm_per_hz=-174.0,
-        total_power_w=12.0 * scale,
+        total_power_w=12.0 * scale * subchannels / 20,
         min_power_w=0.12,
         max_power_w=0.8,
         coverage_weight=3.0,
         slices=slices,
     )
     return SlicingProblem(file, group)
+
+
+paper_k10 = functools.partial(paper, subchannels=10)
+paper_k40 = functools.partial(paper, subchannels=40)
+paper_x10 = functools.partial(paper, scale=10)
 
 
 def _paper_gains_db(rng: np.random.Generator, subchannels: int) -> list[float]:

@@ -261,3 +261,13 @@ def test_the_paper_preset_has_the_published_distribution():
     # Over a square of half-side h, ln(distance) averages ln(h) + (ln 2 − 3 + π/2) / 2.
     mean_log10_m = (math.log(200) + (math.log(2) - 3 + math.pi / 2) / 2) / math.log(10)
     assert -gains.mean() == pytest.approx(22 * mean_log10_m + 28 + 20 * math.log10(3), abs=0.35)
+
+
+@pytest.mark.parametrize(
+    ("preset", "size"),
+    [("paper-k10", (9, 10, 6)), ("paper-k40", (9, 40, 24)), ("paper-x10", (90, 200, 120))],
+)
+def test_the_other_sizes_of_the_preset(preset, size):
+    problem = bilevel.load(preset)
+    assert problem.group == preset
+    assert (problem.user_count, problem.subchannel_count, problem.cell.total_power_w) == size
