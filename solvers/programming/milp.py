@@ -74,11 +74,8 @@ class _Bracket:
 
         Returns the water levels, a row for each user, at which tangents price this choice exactly.
         """
-        problem, cell, slice_of_user = (
-            self._problem,
-            self._problem.cell,
-            self._problem.slice_of_user,
-        )
+        problem = self._problem
+        cell, slice_of_user = problem.cell, problem.slice_of_user
         users = choice.users.copy()
         users[np.flatnonzero(users >= 0)[affordable_subchannels(cell) :]] = UNASSIGNED
         needed_mbps = cell.min_rate_mbps[slice_of_user] * (1 - TOLERANCE / 2)

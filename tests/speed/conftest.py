@@ -54,7 +54,7 @@ def peer():
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    console = Console(width=120)
+    console = Console(width=140)
     for title, rows in config.stash.get(_TABLES, {}).items():
         table = Table(*rows[0], box=None)
         for row in rows:

@@ -58,8 +58,8 @@ def test_value_beside_time(benchmark, summary, problems, name):
     show(summary, name, problems, timed(benchmark, problems, name))
 
 
-def follower_evaluations_per_s(results):
-    return sum(r.counts.follower_evaluations for r in results) / sum(r.seconds for r in results)
+def follower_evaluations_per_cpu_s(results):
+    return sum(r.counts.follower_evaluations for r in results) / sum(r.cpu_seconds for r in results)
 
 
 def test_nblea_against_a_nested_ga(benchmark, summary, problems):
@@ -70,9 +70,9 @@ def test_nblea_against_a_nested_ga(benchmark, summary, problems):
     summary.ratio(
         "nblea, speed",
         "nested pymoo GA",
-        ours=follower_evaluations_per_s(ours),
-        theirs=follower_evaluations_per_s(theirs),
-        unit="follower evaluations/s",
+        ours=follower_evaluations_per_cpu_s(ours),
+        theirs=follower_evaluations_per_cpu_s(theirs),
+        unit="follower evaluations per CPU s",
         more_is_better=True,
     )
     summary.ratio(
