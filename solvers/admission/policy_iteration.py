@@ -18,7 +18,8 @@ from solvers.admission.states import EMPTY, NO_ROOM, States
 _RESIDUAL = 1e-11
 _TIE = 1e-9
 """Of the largest value. A decision changes only for more, so that rounding cannot cause a cycle."""
-_MOST_KRYLOV_STEPS = 500
+_ROUNDING = 1e-13
+_MOST_KRYLOV_STEPS = 300
 _MOST_ITERATIONS = 200
 
 
@@ -58,9 +59,13 @@ class _Chain:
             state = added[others, level]
             count = states.counts[state, slots.start + level]
             self._leaving.append(self._matrix(count, state, others))
+        # Switches are frequent, so each of their decisions is worth that much less.
+        switch_tie = max(_TIE * min(self.unit_rate / scenario.switch_rate, 1), _ROUNDING)
+        self._ties = np.full(len(states.levels), switch_tie)
+        self._ties[states.first_slot[:-1]] = _TIE
         slices = np.add.reduceat(states.counts, states.first_slot[:-1], axis=1)
-        self._mix = np.unique(slices, axis=0, return_inverse=True)[1]
-        """States of one mix differ only by switches."""
+        self._slow_slices = slices[:, np.argsort([c.service_rate for c in scenario.classes])]
+        """For each state, the slices of the classes whose coming and going is not factorised."""
 
     def _matrix(self, entries: Floats, row: np.ndarray, column: np.ndarray) -> sparse.csr_array:
         return sparse.csr_array((entries, (row, column)), (len(self._income),) * 2, np.float64)
@@ -70,7 +75,7 @@ class _Chain:
         flow, reward = self._flow(accept)
         system = (sparse.diags_array(flow.sum(axis=1)) - flow).tocsc()
         rate_column = sparse.csc_array(np.full((len(reward), 1), self.unit_rate))
-        return self._solve(sparse.hstack([rate_column, system[:, 1:]], "csc"), reward, guess)
+        return self._solve(sparse.hstack([rate_column, system[:, 1:]]).tocsr(), reward, guess)
 
     def _flow(self, accept: Flags) -> tuple[sparse.csr_array, Floats]:
         """The rates between states, and each state's revenue per unit time."""
@@ -89,23 +94,20 @@ class _Chain:
             reward -= drawing @ (~granted @ (shares * self._penalties[index]))
         return sum(flows[1:], flows[0]), reward
 
-    def _solve(self, system: sparse.csc_array, reward: Floats, guess: Floats) -> Floats:
-        """Factorising all of it fills in badly. Factorising the switches removes the stiffness."""
-        entries = system.tocoo()
-        entries.data = entries.data * (self._mix[entries.row] == self._mix[entries.col])
-        entries.eliminate_zeros()
-        switches, by_row = linalg.splu(entries.tocsc(), "MMD_AT_PLUS_A"), system.tocsr()
-        operator = linalg.LinearOperator(
-            system.shape, lambda x: switches.solve(by_row @ x), dtype=float
-        )
-        target = switches.solve(reward)
-        unknowns, _ = linalg.bicgstab(
-            operator, target, guess, rtol=_RESIDUAL, maxiter=_MOST_KRYLOV_STEPS
-        )
-        if np.linalg.norm(operator @ unknowns - target) <= 100 * _RESIDUAL * np.linalg.norm(target):
-            return np.asarray(unknowns)
-        # Long, thin chains are slow to iterate on, and those factorise cheaply.
-        return np.asarray(linalg.spsolve(system, reward, "MMD_AT_PLUS_A"))
+    def _solve(self, system: sparse.csr_array, reward: Floats, guess: Floats) -> Floats:
+        """A whole factorisation fills in badly, so iterate, with only the fast events factorised.
+
+        Those are the switches, and one more class, the fastest left, each time that this fails.
+        """
+        while self._slow_slices.size:
+            block = np.unique(self._slow_slices, axis=0, return_inverse=True)[1]
+            entries = system.tocoo(copy=True)
+            entries.data *= block[entries.row] == block[entries.col]
+            entries.eliminate_zeros()
+            if (unknowns := _iterate(system, entries.tocsc(), reward, guess)) is not None:
+                return unknowns
+            self._slow_slices = self._slow_slices[:, :-1]
+        return np.asarray(linalg.spsolve(system.tocsc(), reward))
 
     def improve(self, accept: Flags, value: Floats) -> Flags:
         gain = np.empty(accept.shape)
@@ -116,5 +118,24 @@ class _Chain:
             gain[:, slots] = granted - refused
             drawn = np.maximum(granted, refused) @ self._scenario.actual_probabilities[index]
             gain[:, slots.start] = drawn - value
-        decisive = (np.abs(gain) > _TIE * np.abs(value).max()) & (self._states.added != NO_ROOM)
+        decisive = (np.abs(gain) > self._ties * np.abs(value).max()) & (
+            self._states.added != NO_ROOM
+        )
         return np.where(decisive, gain > 0, accept)
+
+
+def _iterate(
+    system: sparse.csr_array, fast_events: sparse.csc_array, reward: Floats, guess: Floats
+) -> Floats | None:
+    # The diagonal dominates, and free pivoting would spoil the ordering.
+    fast = linalg.splu(
+        fast_events, "MMD_AT_PLUS_A", diag_pivot_thresh=0.01, options={"SymmetricMode": True}
+    )
+    operator = linalg.LinearOperator(system.shape, lambda x: fast.solve(system @ x), dtype=float)
+    target = fast.solve(reward)
+    unknowns, _ = linalg.bicgstab(
+        operator, target, guess, rtol=_RESIDUAL, maxiter=_MOST_KRYLOV_STEPS
+    )
+    # BiCGSTAB's own residual can drift far from the true one.
+    error = np.linalg.norm(operator @ unknowns - target)
+    return unknowns if error <= 100 * _RESIDUAL * np.linalg.norm(target) else None

@@ -1,6 +1,7 @@
 """`trunk`: trunk reservation, with headroom for each class tuned on training traces."""
 
 import itertools
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -49,8 +50,8 @@ class Trunk(CompiledPolicy[Reservation]):
     family = "rule"
 
     def prepare(self) -> None:
-        scenario = presets.paper("scenario-1").drawn(0, purpose="train", deployments=1)
-        _Tuner(scenario.scenario, [scenario.trace])
+        problem = presets.paper("scenario-1").drawn(0, purpose="train", deployments=1)
+        _Tuner(problem.scenario, [problem.trace])
 
     def fit(self, scenario: Scenario) -> Reservation:
         return _Tuner(scenario, _training_traces(scenario)).tune()
@@ -89,6 +90,9 @@ class _Tuner:
     def __init__(self, scenario: Scenario, traces: list[Trace]) -> None:
         self._scenario, self._traces = scenario, traces
         self._classes = range(len(scenario.classes))
+        rows = sum(map(len, traces)) * len(scenario.classes)
+        self._played_share = min(1.0, 2 * _TUNING_ROWS / max(rows, 1))
+        """Of each trace. Only long recorded ones are cut."""
         growth = np.array([c.levels[-1] - c.levels[0] for c in scenario.classes])
         self._fifo = self._score(
             Reservation(np.zeros((2, len(growth))), 0.0, growth, scenario.capacity)
@@ -120,8 +124,12 @@ class _Tuner:
         return max(candidates, key=lambda scored: scored.revenue)
 
     def _score(self, rule: Reservation) -> _Scored:
-        states = (simulator.start(self._scenario, trace) for trace in self._traces)
-        return _Scored(sum(_keep_headroom(state, rule) for state in states), rule)
+        revenue = 0.0
+        for trace in self._traces:
+            state = simulator.start(self._scenario, trace)
+            simulator.pause_at(state, math.ceil(self._played_share * len(trace)))
+            revenue += _keep_headroom(state, rule)
+        return _Scored(revenue, rule)
 
 
 @lean_kernel

@@ -1,4 +1,6 @@
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from bilevel import InputError
 from bilevel.admission.simulator import advance, waiting
 from solvers.policy import CompiledPolicy
 from tests.bilevel.admission.oracle import heap_revenue, requests_of, variant
+from tests.solvers.admission.cases import revenues
 
 
 class Watcher(solvers.Policy):
@@ -108,3 +111,14 @@ def test_a_bound_alone_is_an_answer_only_from_a_solver_that_says_so(bound_only, 
     members = {"name": "b", "bound_only": bound_only, "solve": lambda _, __, run: run.bound(99)}
     bounder = type("Bounder", (solvers.Solver,), members)()
     assert solvers.solve(bilevel.load("smd1"), bounder, budget=60).status == status
+
+
+def test_the_manuals_policy_runs_and_beats_peak(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "admission.md").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL))
+    for name, language in {"patient.py": "python", "link.json": "json", "t.csv": "csv"}.items():
+        (tmp_path / name).write_text(blocks[language])
+    policy, instances = str(tmp_path / "patient.py"), bilevel.load("scenario-1").instances(5, 0)
+    assert revenues(instances, policy).sum() > revenues(instances, "peak").sum()
+    example = bilevel.load(tmp_path / "link.json").with_trace(tmp_path / "t.csv")
+    assert revenues([example], policy) == pytest.approx(1.1 * (2 * 3.5 + 6 * 0.1))
