@@ -10,7 +10,7 @@ import numpy as np
 
 from bilevel.compiled import lean_kernel
 from bilevel.variables import Floats
-from solvers.admission.packing import Packing, load, profit
+from solvers.admission.packing import Index, Packing, load, profit
 
 _PRICE_STEP_OVER_MEAN = 1.5
 _EPOCH_GROWTH = 0.5
@@ -43,7 +43,7 @@ class Descent:
         offered = np.maximum(load(packing, np.ones(len(weight))), 1)
         self._requests = _Side(1 / self._weight, *np.zeros((3, len(weight))))
         self._peaks = _Side(balance / offered, *np.zeros((3, len(offered))))
-        self._sums = np.zeros((2, len(offered) + 1))
+        self._paid_until, self._load_change = np.zeros((2, len(offered) + 1))
         self.accepted, self.prices = self._requests.answer, self._peaks.answer
         self.steps = self._restarted_at = 0
 
@@ -56,7 +56,15 @@ class Descent:
         for _ in range(steps):
             self.steps += 1
             pull = 1 / (self.steps - self._restarted_at + 1)
-            _step(self._packing, self._requests, self._peaks, self._weight, *self._sums, pull)
+            _step(
+                self._packing,
+                self._requests,
+                self._peaks,
+                self._weight,
+                self._paid_until,
+                self._load_change,
+                pull,
+            )
 
 
 @lean_kernel
@@ -72,14 +80,15 @@ def _step(
     for peak in range(len(peaks.point)):
         paid_until[peak + 1] = paid_until[peak] + peaks.point[peak]
     for index in range(len(packing.first_request) - 1):
-        first, end = np.uint64(packing.first_request[index]), packing.first_request[index + 1]
+        first = np.uint64(packing.first_request[index])
+        end = np.uint64(packing.first_request[index + 1])
         admitted = requests.answer[first]
-        for request in range(first, np.uint64(end)):
+        for request in range(first, end):
             gain = requests.step[request] * profit(packing, paid_until, request)
             requests.answer[request] = requests.point[request] + gain
-        admitted = _project(requests.answer, weight, first, np.uint64(end), admitted)
+        admitted = _project(requests.answer, weight, first, end, admitted)
         requests.answer[first] = admitted
-        for request in range(first, np.uint64(end)):
+        for request in range(first, end):
             fraction = min(max(requests.answer[request], 0.0), admitted)
             taken = packing.share[request] * _reflect(requests, request, fraction, pull)
             load_change[packing.first_peak[request]] += taken
@@ -94,7 +103,7 @@ def _step(
 
 
 @lean_kernel
-def _project(wanted: Floats, weight: Floats, first: int, end: int, admitted: float) -> float:
+def _project(wanted: Floats, weight: Floats, first: Index, end: Index, admitted: float) -> float:
     """The deployment's fraction at the nearest point where none of its scale requests has more.
 
     That is its weighted mean with those above it, which Newton's method finds from a guess.
@@ -111,7 +120,7 @@ def _project(wanted: Floats, weight: Floats, first: int, end: int, admitted: flo
 
 
 @lean_kernel
-def _reflect(side: _Side, index: int, answer: float, pull: float) -> float:
+def _reflect(side: _Side, index: Index, answer: float, pull: float) -> float:
     """Record an answer, and move the point to its mirror image in it, less a pull to the anchor."""
     image = 2 * answer - side.point[index]
     side.answer[index] = answer

@@ -21,6 +21,8 @@ from bilevel.compiled import lean_kernel
 from bilevel.variables import Floats
 
 Indices = NDArray[np.uint32]
+Index = int | np.uint64
+"""Kernels index faster with unsigned numbers, which need no check for a negative one."""
 
 _EPSILON = float(np.finfo(float).eps)
 
@@ -108,7 +110,7 @@ def load(packing: Packing, accepted: Floats) -> Floats:
 
 
 @lean_kernel
-def profit(packing: Packing, paid_until: Floats, request: int) -> float:
+def profit(packing: Packing, paid_until: Floats, request: Index) -> float:
     """A request's value less the price of its bandwidth. `paid_until` sums the peaks' prices."""
     price = paid_until[packing.end_peak[request]] - paid_until[packing.first_peak[request]]
     return float(packing.value[request] - packing.share[request] * price)
