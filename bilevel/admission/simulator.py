@@ -46,6 +46,7 @@ _LINK: Final = np.dtype(
         ("decisions", np.int64),
         ("listed_until_row", np.int64),
         ("listed_count", np.int64),
+        ("branched_at_row", np.int64),
     ],
     align=True,
 )
@@ -76,12 +77,14 @@ class Request(NamedTuple):
     """NaN where durations are hidden."""
 
 
-def start(scenario: Scenario, trace: Trace) -> Simulation:
-    """An empty link, with the trace's first request waiting."""
+def start(scenario: Scenario, trace: Trace, first_row: int = 0) -> Simulation:
+    """An empty link, with the deployment in `first_row` waiting."""
     quanta_per_unit = 2.0 ** (52 - math.frexp(scenario.capacity)[1])
     free_quanta = int(scenario.capacity * quanta_per_unit)
     given = len(trace), free_quanta, int(FIT_TOLERANCE * free_quanta), quanta_per_unit
-    link = np.array([(*given, scenario.durations_known, 0, 0, 0, 0)], _LINK)
+    link = np.array(
+        [(*given, scenario.durations_known, first_row, 0, first_row, 0, first_row)], _LINK
+    )
     accepted = np.zeros(len(trace) + 1, np.bool_)
     accepted[-1] = True
     return Simulation(
@@ -160,8 +163,16 @@ def list_in_service(state: Simulation) -> int:
 
 
 @lean_kernel
+def reward(state: Simulation, granted: bool) -> float:
+    """The waiting request's income, or minus its penalty. It rests on what policies may not see."""
+    row = state.rows[state.link[0].row]
+    price, penalty = state.tariff[row.class_index, 0], state.tariff[row.class_index, 1]
+    return (price if granted else -penalty * (row.parent >= 0)) * row.bandwidth * row.duration
+
+
+@lean_kernel
 def advance(state: Simulation, accept: bool) -> float:
-    """Answer the waiting request and move to the next. Returns the income, or minus the penalty.
+    """Answer the waiting request and move to the next. Returns the answer's `reward`.
 
     What does not fit is refused. Scale requests of refused deployments are passed over.
     """
@@ -169,6 +180,7 @@ def advance(state: Simulation, accept: bool) -> float:
     index, mask = link.row, np.uint64(len(ring) - 1)
     row = state.rows[index]
     granted = accept & fits(state)
+    earned = reward(state, granted)
     taken_quanta = _requested_quanta(state) * granted
     free_quanta = link.free_quanta - taken_quanta
     ring[row.release & mask] += taken_quanta
@@ -181,8 +193,26 @@ def advance(state: Simulation, accept: bool) -> float:
             break
     link.row, link.free_quanta = index, free_quanta
     link.decisions += 1
-    price, penalty = state.tariff[row.class_index, 0], state.tariff[row.class_index, 1]
-    return (price if granted else -penalty * (row.parent >= 0)) * row.bandwidth * row.duration
+    return earned
+
+
+@lean_kernel
+def branch(state: Simulation, twin: Simulation, rows_ahead: int) -> None:
+    """Bring `twin`, which started like `state`, to where `state` is, to try other answers there.
+
+    It pauses after `rows_ahead` rows, which lets the copy be as short as that.
+    """
+    link, other, mask = state.link[0], twin.link[0], len(state.returning_quanta) - 1
+    now_row = np.int64(link.row)
+    for index in range(other.branched_at_row, max(now_row, np.int64(other.row))):
+        twin.accepted[index] = state.accepted[index]
+    for index in range(now_row, now_row + rows_ahead):
+        twin.returning_quanta[index & mask] = state.returning_quanta[index & mask]
+    for position in range(link.listed_count):
+        twin.listed_rows[position] = state.listed_rows[position]
+    twin.link[0] = link
+    other.branched_at_row = now_row
+    other.pause_row = min(np.int64(link.pause_row), now_row + rows_ahead)
 
 
 @lean_kernel
@@ -195,8 +225,8 @@ def replay(state: Simulation, wanted: Flags, totals: Floats) -> None:
     while waiting(state):
         index = state.link[0].row
         row = state.rows[index]
-        reward = advance(state, wanted[index])
+        earned = advance(state, wanted[index])
         cell = totals[row.class_index, int(row.parent >= 0), int(state.accepted[index])]
         cell[0] += 1
-        cell[1] += reward
+        cell[1] += earned
         cell[2] += row.bandwidth * row.duration

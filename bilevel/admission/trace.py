@@ -76,7 +76,7 @@ def draw(
     """A trace with `deployments` of each class, or with those that arrive within `duration`."""
     rates = np.array([slice_class.arrival_rate for slice_class in scenario.classes])
     mean_counts = np.full(len(rates), deployments) if duration is None else rates * duration
-    if (expected := mean_counts @ _periods_per_deployment(scenario)) > MOST_REQUESTS:
+    if (expected := mean_counts @ periods_per_deployment(scenario)) > MOST_REQUESTS:
         raise InputError(
             f"a trace would hold up to {expected:.3g} requests, and the limit is "
             f'{MOST_REQUESTS:,}; lower switch_rate, or set "trace": {{"deployments": fewer}}'
@@ -120,5 +120,6 @@ def _scale_requests(
     return start, levels[level[raised]] - levels[0], end - start, owner
 
 
-def _periods_per_deployment(scenario: Scenario) -> list[float]:
+def periods_per_deployment(scenario: Scenario) -> list[float]:
+    """For each class, the mean number of levels that a slice draws: its rows, or a few more."""
     return [1 + c.elastic * scenario.switch_rate / c.service_rate for c in scenario.classes]
