@@ -1,0 +1,1 @@
+"""Admission policies learned by PPO: the published one, and our own."""

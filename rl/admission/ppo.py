@@ -1,0 +1,228 @@
+"""`ppo`: clipped PPO with a critic on the link as a decision leaves it.
+
+Such a critic values both answers to a request, so the advantage of accepting is the immediate gain
+plus the change in the link's value, free of the noise of the requests that happen to follow.
+"""
+
+import functools
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
+
+from bilevel.admission import AdmissionProblem, simulator
+from bilevel.admission.trace import Records
+from bilevel.variables import Floats
+from rl import torch_state
+from rl.admission import actor, features, rollouts
+from rl.admission.actor import Actor
+from rl.admission.layers import Singles
+from rl.admission.returns import discounted_sums
+from rl.admission.rollouts import Experience
+from rl.admission.settings import PpoSettings
+from rl.admission.traffic import Traffic
+from rl.models import Arrays
+from rl.training import Learner
+
+_EPISODES_AN_ITERATION = 4
+"""At least about so many, so that every batch mixes traces."""
+_SERVING_PER_ROW_OF_WORK = 30
+"""Observing this many requests in service takes as long as the rest of a row's work."""
+_VALIDATION_ROWS = 1_500_000
+_MOST_VALIDATION_TRACES = 100
+
+
+def _perceptron(inputs: int, width: int, activation: type[nn.Module]) -> nn.Sequential:
+    last = nn.Linear(width, 1)
+    nn.init.zeros_(last.weight)
+    nn.init.zeros_(last.bias)
+    return nn.Sequential(
+        nn.Linear(inputs, width), activation(), nn.Linear(width, width), activation(), last
+    )
+
+
+class Networks(nn.Module):
+    """Both take inputs less `centre`, the mean of the first observations."""
+
+    centre: Tensor
+
+    def __init__(self, classes: int, settings: PpoSettings) -> None:
+        super().__init__()
+        self.actor = _perceptron(features.size(classes), settings.actor_width, nn.ReLU)
+        self.critic = _perceptron(features.link_size(classes), settings.critic_width, nn.SiLU)
+        self.register_buffer("centre", torch.zeros(features.size(classes)))
+
+
+class Batch(NamedTuple):
+    observations: Tensor
+    links: Tensor
+    """As each decision left the link."""
+    value_targets: Tensor
+    old_logits: Tensor
+    advantages: Tensor
+    """Of accepting over refusing, weighted by the number of decisions that the step stands for."""
+    entropy_weights: Tensor
+
+
+class PpoLearner(Learner):
+    def __init__(self, problem: AdmissionProblem, settings: PpoSettings, seed: int) -> None:
+        self.settings, self.iterations = settings, settings.iterations
+        self.validation_interval = max(settings.iterations // 20, 1)
+        self.traffic = traffic = Traffic(problem, seed)
+        self.classes = len(traffic.scenario.classes)
+        self.constants = features.design(traffic)
+        self.constants["bandwidth_unit"] = self.constants["bandwidth_unit"] / settings.um
+        with torch_state.seeded(seed):
+            self.networks = Networks(self.classes, settings)
+        self.optimiser = torch.optim.Adam(self.networks.parameters(), fused=True)
+
+        habits = traffic.habits
+        self.holding_time = habits.holding_time
+        self.value_unit = habits.price * float(self.constants["bandwidth_unit"]) * self.holding_time
+        self.scale_share = min(
+            settings.scales_per_deployment / (habits.scales_per_deployment or 1), 1.0
+        )
+        longest = (
+            settings.steps // self.classes if traffic.is_recorded else traffic.test_deployments
+        )
+        self.deployments = traffic.affordable(
+            settings.rows // _EPISODES_AN_ITERATION, max(longest, 1)
+        )
+        deployments = traffic.affordable(_VALIDATION_ROWS // 4, traffic.test_deployments)
+        count = traffic.affordable(_VALIDATION_ROWS, _MOST_VALIDATION_TRACES * deployments)
+        self._validator = traffic.validator(max(count // deployments, 1), deployments)
+        self.experience = Experience(
+            np.zeros(settings.steps, rollouts.STEP),
+            np.zeros((settings.steps, features.size(self.classes)), np.float32),
+            np.zeros((settings.steps, 3, features.link_size(self.classes)), np.float32),
+        )
+
+    def iterate(self, iteration: int, rng: np.random.Generator) -> dict[str, float]:
+        experience, decisions = self.collect(iteration, rng)
+        figures = {"decisions played": decisions, "decisions learned from": len(experience.steps)}
+        if experience.steps["ends_episode"].all():
+            return figures
+        if iteration == 1:
+            self.networks.centre[:] = torch.from_numpy(experience.observations.mean(axis=0))
+        share_left = 1 - (iteration - 1) / self.iterations
+        self.optimiser.param_groups[0]["lr"] = self.settings.learning_rate * share_left
+        first, last = self.settings.first_temperature, self.settings.last_temperature
+        batch = self._batch(experience, last * (first / last) ** share_left)
+        return figures | self._update(batch, rng)
+
+    def collect(self, iteration: int, rng: np.random.Generator) -> tuple[Experience, int]:
+        """Play until enough steps are kept, or the iteration's work is spent."""
+        player, settings = self._actor(), self.settings
+        count = work_rows = decisions = 0
+        for index in itertools.count(iteration * settings.steps):
+            episode = self.traffic.episode(index, self.deployments, steady=index % 2 == 1)
+            state, rows = episode.start(), min(len(episode.rows), settings.rows)
+            uniforms = rng.random((rows, 2), np.float32)
+            features.forget(player.encoder)
+            twins = episode.start(), episode.start()
+            room = Experience(*(column[count:] for column in self.experience))
+            kept, serving = rollouts.collect(player, state, twins, uniforms, self.scale_share, room)
+            count += kept
+            decisions += simulator.decisions(state)
+            work_rows += max(rows, 1000) + serving // _SERVING_PER_ROW_OF_WORK
+            if count == settings.steps or work_rows >= settings.rows:
+                break
+        return Experience(*(column[:count] for column in self.experience)), decisions
+
+    @torch.no_grad()
+    def _batch(self, experience: Experience, temperature: float) -> Batch:
+        steps, networks = experience.steps, self.networks
+        observations = torch.from_numpy(experience.observations) - networks.centre
+        link_size = features.link_size(self.classes)
+        links = torch.from_numpy(experience.links) - networks.centre[:link_size]
+        values, if_accepted, if_refused = networks.critic(links)[..., 0].double().numpy().T
+        advantages = steps["gain"] / self.value_unit + if_accepted - if_refused
+        recent_rates = experience.observations[:, link_size - self.classes : link_size]
+        targets = self._value_targets(steps, values, advantages, recent_rates)
+
+        weights = np.where(steps["is_scale"], self.scale_share**-self.settings.sw, 1.0)
+        # With the bonus in proportion to what is at stake, small requests are not left to chance.
+        stakes = self.traffic.habits.price * steps["volume"] / self.value_unit
+        weights /= np.mean(weights * stakes) or 1.0
+        columns = targets, steps["logit"], weights * advantages, temperature * weights * stakes
+        return Batch(
+            observations,
+            links[:, rollouts.AS_DECIDED],
+            *(torch.from_numpy(column.astype(np.float32)) for column in columns),
+        )
+
+    def _value_targets(
+        self, steps: Records, values: Floats, advantages: Floats, recent_rates: Singles
+    ) -> Floats:
+        """λ-returns of the reward above what such traffic earns on average, discounted by time."""
+        goes_on = ~steps["ends_episode"]
+        gaps = np.diff(steps["time"], append=0.0) * goes_on / self.holding_time
+        earned = np.diff(steps["earned"], append=0.0) * goes_on
+        earned /= self.value_unit
+        discounts = np.exp(
+            -gaps
+            * self.holding_time
+            / (self.settings.horizon * self.traffic.habits.longest_duration)
+        )
+        # The luck of the next sampled action is known, so it is taken out.
+        chance = 0.5 + 0.5 * np.tanh(steps["logit"] / 2)
+        luck = np.roll((steps["accepted"] - chance) * advantages * ~steps["is_scale"], -1)
+        errors = (earned - luck + discounts * np.roll(values, -1) - values) * goes_on
+        traffic = np.column_stack([np.ones(len(gaps)), recent_rates])
+        exposure = traffic * gaps[:, None]
+        rate = np.linalg.lstsq(traffic.T @ exposure, traffic.T @ (earned - luck * goes_on), 1e-4)[0]
+        fading = discounts * np.exp(-gaps / self.settings.trace_time) * goes_on
+        return values + discounted_sums(errors - exposure @ rate, fading)
+
+    def _update(self, batch: Batch, rng: np.random.Generator) -> dict[str, float]:
+        settings, count = self.settings, len(batch.links)
+        for _ in range(settings.epochs):
+            order = torch.from_numpy(rng.permutation(count))
+            parts = max(count // settings.minibatch, 1)
+            shuffled = (column.index_select(0, order).tensor_split(parts) for column in batch)
+            for minibatch in zip(*shuffled, strict=True):
+                actor_loss, critic_loss, entropy = self._losses(Batch(*minibatch))
+                self.optimiser.zero_grad()
+                (actor_loss + critic_loss).backward()
+                self.optimiser.step()
+        return {"critic loss": critic_loss.item(), "entropy": entropy.mean().item()}
+
+    def _losses(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """The clipped objective, as its exact mean over both actions, and the critic's error."""
+        logits = self.networks.actor(batch.observations)[:, 0]
+        chance, old_chance = logits.sigmoid(), batch.old_logits.sigmoid()
+        clip = self.settings.clip
+        # Accepting has the advantage (1 − old_chance) · A, and refusing −old_chance · A.
+        objective = sum(
+            torch.minimum(
+                new * advantage, new.clamp(old * (1 - clip), old * (1 + clip)) * advantage
+            )
+            for new, old, advantage in (
+                (chance, old_chance, (1 - old_chance) * batch.advantages),
+                (1 - chance, 1 - old_chance, -old_chance * batch.advantages),
+            )
+        )
+        entropy = (1 - chance) * logits - logsigmoid(logits)
+        critic_loss = nn.functional.mse_loss(
+            self.networks.critic(batch.links)[:, 0], batch.value_targets
+        )
+        return -(objective + batch.entropy_weights * entropy).mean(), critic_loss, entropy
+
+    def _actor(self) -> Actor:
+        return actor.build(self.weights(), self.classes, self.traffic.scenario.durations_known)
+
+    def validate(self) -> float:
+        return self._validator(functools.partial(actor.play, self._actor()))
+
+    def weights(self) -> Arrays:
+        arrays = torch_state.arrays_of(self.networks)
+        return {key: arrays[key] for key in arrays if "critic" not in key} | self.constants
+
+    def state(self) -> Arrays:
+        return torch_state.snapshot(self.networks, self.optimiser)
+
+    def restore(self, state: Arrays) -> None:
+        torch_state.restore(self.networks, self.optimiser, state)

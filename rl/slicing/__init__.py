@@ -1,0 +1,1 @@
+"""Learned solvers for the slicing problem."""

@@ -1,0 +1,125 @@
+"""The leader's episodes. Its first agent assigns the sub-channels and its second the power."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bilevel.compiled import kernel
+from bilevel.slicing import SlicingProblem
+from bilevel.variables import Floats
+from rl.slicing.episodes.base import PENALTY_PER_W, Episodes, Singles, normalised_db
+from rl.slicing.episodes.claims import claims_of, take_turns, user_features, users_by_demand
+
+POWER_STEP_W = 0.1
+
+Responder = Callable[[SlicingProblem, Floats], Floats]
+"""Gives the followers' rows for a batch of feasible leader rows."""
+
+
+def exact_response(problem: SlicingProblem, leader: Floats) -> Floats:
+    return problem.respond(leader).rows
+
+
+class LeaderEpisodes(Episodes):
+    """They start with slices in rotation and equal budgets. Only `rewards` asks the followers."""
+
+    def __init__(
+        self, problem: SlicingProblem, rows: int = 1, respond: Responder = exact_response
+    ) -> None:
+        self.problem, self._respond = problem, respond
+        self._rows = np.empty((rows, problem.leader.space.size))
+        self._owners = self._rows[:, : problem.subchannel_count]
+        self._budgets_w = self._rows[:, problem.subchannel_count :]
+        self._owners[:] = np.arange(problem.subchannel_count) % problem.slice_count
+        self._budgets_w[:] = problem.cell.total_power_w / problem.slice_count
+
+    def decisions(self) -> Floats:
+        rows = self._rows.copy()
+        self.problem.repair_leader(rows)
+        return rows
+
+    def rewards(self) -> Floats:
+        problem, leader = self.problem, self.decisions()
+        follower = self._respond(problem, leader)
+        values = problem.leader.values(*problem.blocks(leader, follower))
+        violation_w = problem.leader.violation(*problem.blocks(self._rows, follower))
+        return (values - PENALTY_PER_W * violation_w).T
+
+    def _slice_means(self, per_user: Floats) -> Floats:
+        sums = np.add.reduceat(per_user, self.problem.cell.first_user[:-1])
+        return sums / self.problem.users_per_slice[:, None]
+
+    def _membership(self) -> Floats:
+        """Which sub-channels each slice has, shape (rows, slices, sub-channels)."""
+        return self._owners[:, None] == np.arange(self.problem.slice_count)[:, None]
+
+
+class PaperLeader(LeaderEpisodes):
+    """The state is the slices' mean gains and shares of demand, the assignment and the budgets.
+
+    The actions are a score for each slice and sub-channel, and a step for each budget.
+    """
+
+    steps = 50
+
+    def __init__(
+        self, problem: SlicingProblem, rows: int = 1, respond: Responder = exact_response
+    ) -> None:
+        super().__init__(problem, rows, respond)
+        cell = problem.cell
+        self.action_sizes = (problem.slice_count * problem.subchannel_count, problem.slice_count)
+        gains = normalised_db(self._slice_means(cell.snr_per_w))
+        demand = np.bincount(problem.slice_of_user, cell.desired_rate_mbps)
+        self._constants = np.tile(np.append(gains, demand / demand.sum()), (rows, 1))
+
+    def observe(self) -> Singles:
+        assignment = self._membership().reshape(len(self._rows), -1)
+        budgets = self._budgets_w / (self.problem.cell.total_power_w or 1.0)
+        return np.hstack([self._constants, assignment, budgets], dtype=np.float32)[None]
+
+    def act(self, actions: Singles) -> None:
+        slices = self.problem.slice_count
+        scores, steps = actions[0, :, :-slices], actions[0, :, -slices:]
+        self._owners[:] = scores.reshape(len(scores), slices, -1).argmax(axis=1)
+        budgets_w = self._budgets_w + POWER_STEP_W * steps
+        self._budgets_w[:] = budgets_w.clip(0.0, self.problem.cell.total_power_w)
+
+
+class TunedLeader(LeaderEpisodes):
+    """The state is the users' mean gains and desired rates.
+
+    The actions are each slice's claim to sub-channels, and its claim to power above its floor.
+    """
+
+    steps = 1
+
+    def __init__(
+        self, problem: SlicingProblem, rows: int = 1, respond: Responder = exact_response
+    ) -> None:
+        super().__init__(problem, rows, respond)
+        self.action_sizes = (problem.slice_count, problem.slice_count)
+        self._strength = self._slice_means(normalised_db(problem.cell.snr_per_w))
+        features = user_features(problem)[users_by_demand(problem)].astype(np.float32)
+        self._states = np.tile(features.ravel(), (1, rows, 1))
+
+    def observe(self) -> Singles:
+        return self._states
+
+    def act(self, actions: Singles) -> None:
+        cell, claims = self.problem.cell, claims_of(actions[0])
+        _assign(self._strength, claims, self._rows)
+        floors_w = self._membership().sum(axis=2) * cell.min_power_w
+        self._budgets_w[:] = floors_w + claims[:, self.problem.slice_count :] * cell.total_power_w
+        self.problem.repair_leader(self._rows)
+
+
+@kernel
+def _assign(strength: Floats, claims: Floats, leader: Floats) -> None:
+    slices, subchannels = strength.shape
+    taken = np.empty(slices)
+    for row in range(len(leader)):
+        leader[row, :subchannels] = np.nan
+        take_turns(strength, claims[row, :slices], taken, leader[row, :subchannels])
+
+
+LEADERS: dict[str, type[LeaderEpisodes]] = {"paper": PaperLeader, "tuned": TunedLeader}

@@ -1,0 +1,1 @@
+"""`policy`: one network for any number of slices, users and sub-channels (docs/policy.md)."""

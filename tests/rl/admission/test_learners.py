@@ -1,0 +1,94 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+
+import bilevel
+import solvers
+from rl import jobs
+from rl.admission.ppo import PpoLearner
+from rl.admission.ppo_paper import PaperLearner
+from rl.admission.settings import PaperSettings, PpoSettings
+from rl.training import VALIDATION
+from tests.bilevel.admission.oracle import variant
+
+
+def gain_over_fifo(problems, solver):
+    def value(problem, solution):
+        return bilevel.referee(problem, solution).value
+
+    ours = sum(value(p, solvers.solve(p, solver).solution) for p in problems)
+    return ours / sum(value(p, p.solution(np.ones(len(p.trace), bool))) for p in problems) - 1
+
+
+def shaken(network):
+    """Weights large enough that every layer shows in the output."""
+    generator = torch.Generator().manual_seed(0)
+    for tensor in network.state_dict().values():
+        tensor.normal_(0, 0.3, generator=generator)
+    return network
+
+
+@torch.no_grad()
+def test_the_compiled_actor_equals_torchs():
+    learner = PpoLearner(bilevel.load("scenario-2"), PpoSettings(steps=500), 0)
+    networks = shaken(learner.networks)
+    experience, _ = learner.collect(1, np.random.default_rng(0))
+    logits = networks.actor(torch.from_numpy(experience.observations) - networks.centre)[:, 0]
+    assert logits.std() > 0.1
+    np.testing.assert_allclose(experience.steps["logit"], logits, atol=1e-4)
+
+
+@torch.no_grad()
+def test_the_compiled_gru_equals_torchs():
+    learner = PaperLearner(bilevel.load("scenario-1"), PaperSettings(), 0)
+    network = shaken(learner.network)
+    _, lists, batch = learner.collect(np.random.default_rng(0))
+    assert {0, 1, 2, 3} <= set(batch.serving.tolist())
+    logits = network(lists, batch.first, batch.serving, batch.own)
+    assert logits.std() > 0.1
+    np.testing.assert_allclose(batch.old_logits, logits, atol=1e-4)
+
+
+def test_ppo_learns_to_beat_the_best_policy_that_ignores_durations(tmp_path):
+    jobs.train("ppo:iterations=40", "scenario-1", out=tmp_path)
+    steady = bilevel.load("scenario-1").drawn(0, duration=20_000)
+    assert gain_over_fifo([steady], f"ppo:model={tmp_path}") > 4.904728 / 4.340565 - 1
+
+
+def test_ppo_learns_in_any_units_and_without_durations(tmp_path):
+    document = bilevel.load("scenario-1").document()
+    for entry in document["classes"]:
+        entry |= {
+            "levels": [1e6 * level for level in entry["levels"]],
+            "price": entry["price"] / 1e3,
+        }
+        entry |= {"arrival_rate": 1 / 3600, "service_rate": 1 / 3600}
+    document |= {"capacity": 1e7, "switch_rate": 50 / 3600, "durations_known": False}
+    (tmp_path / "p.json").write_text(json.dumps(document))
+    jobs.train("ppo:iterations=40", str(tmp_path / "p.json"), out=tmp_path / "m")
+    assert (
+        gain_over_fifo(bilevel.instances(tmp_path / "p.json", 20), f"ppo:model={tmp_path}/m") > 0.07
+    )
+
+
+def test_the_papers_ppo_learns_to_beat_fifo(tmp_path):
+    jobs.train("ppo-paper", "scenario-1", out=tmp_path)
+    assert gain_over_fifo(bilevel.instances("scenario-1", 20), f"ppo-paper:model={tmp_path}") > 0.01
+
+
+@pytest.mark.parametrize("solver", ["ppo:steps=256,", "ppo-paper:"])
+def test_recorded_traces_train_and_validate_and_test_traces_stay_shut(solver, tmp_path):
+    problem = variant()
+    problem.drawn(0, deployments=200).write_trace(tmp_path / "train.csv")
+    validation = problem.drawn(1, deployments=30)
+    validation.write_trace(tmp_path / "validation.csv")
+    traces = {purpose: [f"{purpose}.csv"] for purpose in ("train", "validation", "test")}
+    (tmp_path / "p.json").write_text(json.dumps(problem.document() | {"traces": traces}))
+    folder, record = jobs.train(
+        f"{solver}iterations=3", str(tmp_path / "p.json"), out=tmp_path / "m"
+    )
+    result = solvers.solve(validation, f"{record.job.solver}:model={folder}")
+    best = max(value for _, value in record.curves[VALIDATION])
+    assert bilevel.referee(validation, result.solution).value == pytest.approx(best, rel=1e-5)
