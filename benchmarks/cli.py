@@ -14,7 +14,7 @@ from typing import Any
 
 DONE, TRIAL_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
-PROBLEM_HELP = "a JSON file, or a built-in name such as paper or smd1"
+PROBLEM_HELP = "a JSON file, or a built-in name such as paper, scenario-1 or smd1"
 SOLVER_HELP = "a name, name:option=value,... or the path of a .py file"
 
 _THREAD_LIMITS = (
@@ -34,7 +34,10 @@ def parser(command: str, description: str | None) -> argparse.ArgumentParser:
 
 def add_budget(arguments: argparse.ArgumentParser) -> None:
     arguments.add_argument(
-        "--budget", type=_seconds, metavar="SECONDS", help="time for each trial (default: 1)"
+        "--budget",
+        type=_seconds,
+        metavar="SECONDS",
+        help="time for each trial; admission policies have no limit (default: 1)",
     )
 
 

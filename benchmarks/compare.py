@@ -15,7 +15,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = cli.parser("compare", __doc__)
     add = arguments.add_argument
     count = cli.whole_number(1, _MOST)
-    add("--instances", type=count, default=10, metavar="N", help="from each preset (default: 10)")
+    add(
+        "--instances",
+        type=count,
+        default=10,
+        metavar="N",
+        help="instances of each preset, or traces of each scenario (default: 10)",
+    )
     add(
         "--suite",
         nargs="+",
@@ -60,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _compare(args: argparse.Namespace) -> int:
     from benchmarks import manifest, planning
     from benchmarks.reporting import publish
-    from benchmarks.running.comparison import finish
+    from benchmarks.running import comparison
     from benchmarks.running.pool import available_cores
     from benchmarks.store import Store
 
@@ -71,13 +77,19 @@ def _compare(args: argparse.Namespace) -> int:
     if args.problems and args.suite:
         cli.say("With --problems, only those run: --suite is not used.")
     suites = args.suite or DEFAULT_SUITES
-    sources = args.problems or [source for suite in suites for source in SUITES[suite].problems]
     seeds = list(range(args.seed, args.seed + args.seeds))
-    plan, problems = planning.plan(sources, args.instances, args.solvers, seeds, cli.budget_s(args))
+    plan, problems = planning.plan(
+        planning.Request(
+            suites, args.problems, args.instances, args.solvers, seeds, cli.budget_s(args)
+        )
+    )
+    if args.out:
+        Store(args.out).check()
+    comparison.prepare(plan, problems)
 
     store = Store(args.out) if args.out else Store.under(Path("reports"))
     with store.claimed():
-        finish(manifest.describe(plan, args.command_line, cores, jobs), problems, store)
+        comparison.finish(manifest.describe(plan, args.command_line, cores, jobs), problems, store)
         return cli.TRIAL_FAILED if publish(store).any_broke else cli.DONE
 
 

@@ -9,53 +9,71 @@ from pydantic import BaseModel
 
 from benchmarks import fingerprints
 from benchmarks.running import processes
-from bilevel import InputError
-from solvers import registry
+from bilevel import InputError, Problem, catalog
+from rl import models
+from solvers import Policy, Solver, registry
+from solvers.journal import SILENCE_LIMIT_S
+from solvers.policy import CompiledPolicy
 
 SETUP_LIMIT_S = 120.0
 """For imports, compilation and `prepare`, which are not on the clock."""
+BATCH_LIMIT_S = 120.0
+"""A compiled policy gives a sign of life only after each batch of thousands of decisions."""
+
+
+class Form(BaseModel, frozen=True):
+    """A type of problem that a solver takes, and how it is timed there."""
+
+    problem_type: str
+    kind: str | None
+    silence_limit_s: float | None
+    """A policy has this in place of a budget."""
+    bound_only: bool
 
 
 class Entrant(BaseModel, frozen=True):
+    """Plain data, so that no code of a user's has to run outside a trial's process."""
+
     key: str
-    """Changes with the solver's options and source code, ours included."""
+    """Changes with the solver's options, model and source code, ours included."""
     label: str
     spec: str
     """As the user gave it."""
     built_in: bool
+    learned: bool = False
+    model: str | None = None
+    """The folder in a learned solver's `model` option."""
+    forms: tuple[Form, ...] = ()
+
+    def form(self, problem: Problem) -> Form | None:
+        """None if it does not take this type of problem."""
+        types = set(map(_qualified, type(problem).__mro__))
+        return next((form for form in self.forms if form.problem_type in types), None)
+
+    def derive(self, problem: Problem) -> Problem | None:
+        """What it takes in place of a problem of another kind, if there is such a thing."""
+        for form in () if self.form(problem) else self.forms:
+            try:
+                if (derived := catalog.derived(problem, form.kind)) is not problem:
+                    return derived
+            except InputError:
+                break  # Its trial on `problem` is unsupported, and gives this reason.
+        return None
 
 
 def inspect(text: str) -> Entrant:
-    """Check one solver and its options. A user's file runs only in a process of its own."""
+    """Check one solver, its options and its model. A user's file runs in a process of its own."""
     spec = registry.parse(text)
-    if spec.is_file:
-        name = _name_in_file(text, spec.source)
-    else:
-        registry.create(text)
-        name = spec.source
+    facts = _facts_of_file(text, spec.source) if spec.is_file else _facts(text)
+    if facts["model"] is not None:
+        models.load(facts["model"])
     settings = ",".join(f"{option}={value}" for option, value in spec.options.items())
+    name = facts.pop("name")
     label = f"{name}:{settings}" if settings else name
     if spec.is_file and label.partition(":")[0].strip() in registry.BUILT_IN:
         label = f"{label} ({spec.source})"
-    return Entrant(key=_key(spec), label=label, spec=text, built_in=not spec.is_file)
-
-
-def require_unchanged(entrant: Entrant) -> None:
-    """Each trial loads a user's file anew, so an edit would mix two solvers under one key."""
-    if _key(spec := registry.parse(entrant.spec)) != entrant.key:
-        raise InputError(
-            f"solver {spec.source}: it changed during the comparison. Finished trials are kept; "
-            "repeat the command with the same --out"
-        )
-
-
-def _key(spec: registry.Spec) -> str:
-    source = spec.source
-    if spec.is_file:
-        script = Path(source).resolve()
-        # Copies in two folders are two solvers: each may read data that lies beside it.
-        source = f"{script} {fingerprints.of_script(script)}"
-    return fingerprints.of_data(fingerprints.of_our_code(), source, spec.options)
+    key = _key(spec, facts["model"])
+    return Entrant(key=key, label=label, spec=text, built_in=not spec.is_file, **facts)
 
 
 def inspect_all(texts: Iterable[str]) -> dict[str, Entrant]:
@@ -70,12 +88,59 @@ def inspect_all(texts: Iterable[str]) -> dict[str, Entrant]:
     return {text: distinct[entrant.key] for text, entrant in by_text.items()}
 
 
-def _name_in_file(text: str, path: str) -> str:
+def require_unchanged(entrant: Entrant) -> None:
+    """Each trial loads its files anew, so an edit would mix two solvers under one key."""
+    if _key(spec := registry.parse(entrant.spec), entrant.model) != entrant.key:
+        raise InputError(
+            f"solver {spec.source}: it{' or its model' * bool(entrant.model)} changed during the "
+            "comparison. Finished trials are kept; repeat the command with the same --out"
+        )
+
+
+def _key(spec: registry.Spec, model: str | None) -> str:
+    source = spec.source
+    if spec.is_file:
+        script = Path(source).resolve()
+        # Copies in two folders are two solvers: each may read data that lies beside it.
+        source = f"{script} {fingerprints.of_script(script)}"
+    content = fingerprints.of_files(Path(model).rglob("*") if model is not None else ())
+    return fingerprints.of_data(fingerprints.of_our_code(), source, spec.options, content)
+
+
+def _facts(text: str) -> dict[str, Any]:
+    solvers = registry.create(text)
+    learners = [solver for solver in solvers if hasattr(solver, "train")]
+    model = getattr(learners[0].options, "model", None) if learners else None
+    return {
+        "name": solvers[0].name,
+        "learned": bool(learners),
+        "model": None if model is None else str(model),
+        "forms": [_form(solver, each) for solver in solvers for each in solver.accepts],
+    }
+
+
+def _form(solver: Solver, problem_type: type[Problem]) -> dict[str, Any]:
+    limits_s = {Policy: SILENCE_LIMIT_S, CompiledPolicy: BATCH_LIMIT_S}
+    return {
+        "problem_type": _qualified(problem_type),
+        "kind": getattr(problem_type, "kind", None),
+        "silence_limit_s": next((s for of, s in limits_s.items() if isinstance(solver, of)), None),
+        "bound_only": bool(solver.bound_only),
+    }
+
+
+def _qualified(problem_type: type) -> str:
+    return f"{problem_type.__module__}.{problem_type.__qualname__}"
+
+
+def _facts_of_file(text: str, path: str) -> dict[str, Any]:
     def load(_: processes.Tell) -> dict[str, Any]:
         try:
-            return {"name": registry.create(text)[0].name}
+            return _facts(text)
         except InputError as error:
             return {"error": str(error)}
+        except (TypeError, AttributeError):
+            return {"error": f"solver {path}: accepts: expected a tuple of problem classes"}
 
     child = processes.isolate(load, lambda child: child.started_at + SETUP_LIMIT_S)
     if child.result is None:
@@ -83,4 +148,4 @@ def _name_in_file(text: str, path: str) -> str:
         raise InputError(f"solver {path}: expected a file that loads, but its process {cause}")
     if "error" in child.result:
         raise InputError(child.result["error"])
-    return child.result["name"]
+    return child.result

@@ -3,7 +3,9 @@
 import functools
 import hashlib
 import json
+import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,7 @@ def of_data(*data: Any) -> str:
 def of_our_code() -> str:
     """Covers the problems, the referee, the solvers with their data, and the supervisor."""
     files = [file for folder in _DECIDE_RESULTS for file in (_ROOT / folder).rglob("*")]
-    return _of_files({file for file in files if file.suffix in _SHIPPED_SUFFIXES})
+    return of_files({file for file in files if file.suffix in _SHIPPED_SUFFIXES})
 
 
 def of_script(script: Path) -> str:
@@ -36,8 +38,16 @@ def of_script(script: Path) -> str:
                     *script.parent.glob(f"{name}.py"),
                     *script.parent.glob(f"{name}/**/*.py"),
                 ]
-    return _of_files(found)
+    return of_files(found)
 
 
-def _of_files(files: set[Path]) -> str:
-    return of_data([hashlib.sha256(file.read_bytes()).hexdigest() for file in sorted(files)])
+def of_files(paths: Iterable[Path]) -> str:
+    """Covers the content of those that are readable files."""
+    files = sorted(path for path in paths if path.is_file() and os.access(path, os.R_OK))
+    return of_data([_of_file(file, (s := file.stat()).st_ctime_ns, s.st_size) for file in files])
+
+
+@functools.cache
+def _of_file(file: Path, *_version: int) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()

@@ -12,7 +12,7 @@ from typing import Final, Literal
 
 from pydantic import BaseModel
 
-from benchmarks.planning import Plan
+from benchmarks.plans import Plan
 
 FORMAT: Final = 1
 """Of every file in a comparison's folder."""

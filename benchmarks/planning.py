@@ -1,101 +1,55 @@
-"""From the user's problems and solvers to the list of trials, with all input checked."""
+"""From the user's problems and solvers to a plan, with all input checked."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel
-
 import bilevel
-from benchmarks import entrants, fingerprints
+from benchmarks import entrants, fingerprints, kinds
 from benchmarks.entrants import Entrant
-from benchmarks.suites import SUITES
-from bilevel import InputError, Problem, Sense, catalog
+from benchmarks.plans import Instance, Plan
+from benchmarks.suites import DEFAULT_SOLVERS, SAMPLED, SUITES
+from bilevel import InputError, Problem, catalog
 
 
-class Instance(BaseModel, frozen=True):
-    """What the statistics need to know of a problem."""
-
-    key: str
-    """Changes with the problem's content."""
-    name: str
-    suite: str
-    group: str
-    sense: Sense
-    optimum: float | None
-    value_of_nothing: float | None
-
-
-class Trial(NamedTuple):
-    instance: Instance
-    entrant: Entrant
-    seed: int
-    budget_s: float
-
-    @property
-    def key(self) -> str:
-        return fingerprints.of_data(self.instance.key, self.entrant.key, self.seed, self.budget_s)
-
-
-class Plan(BaseModel, frozen=True):
-    budget_s: float
+class Request(NamedTuple):
+    suites: Sequence[str]
+    problems: Sequence[str] | None
+    """These replace the suites."""
+    instances: int
+    solvers: Sequence[str] | None
     seeds: list[int]
-    entrants: dict[str, list[Entrant]]
-    """For each suite."""
-    instances: list[Instance]
-
-    def trials(self) -> Iterator[Trial]:
-        """One instance after another, so that an unfinished run has whole instances to report."""
-        for instance in self.instances:
-            for seed in self.seeds:
-                for entrant in self.entrants[instance.suite]:
-                    yield Trial(instance, entrant, seed, self.budget_s)
-
-    def all_entrants(self) -> list[Entrant]:
-        return list(dict.fromkeys(each for suite in self.entrants.values() for each in suite))
+    """The first also draws the instances."""
+    budget_s: float
 
 
-def plan(
-    sources: Sequence[str],
-    count: int,
-    solvers: Sequence[str] | None,
-    seeds: list[int],
-    budget_s: float,
-) -> tuple[Plan, dict[str, Problem]]:
-    """The plan, and its problems by key. The first seed also draws the instances."""
-    instances, problems = _load(sources, count, seeds[0])
-    texts = {instance.suite: solvers or SUITES[instance.suite].solvers for instance in instances}
-    known = entrants.inspect_all(text for suite in texts.values() for text in suite)
-    lineup = {suite: list(dict.fromkeys(map(known.__getitem__, texts[suite]))) for suite in texts}
-    return Plan(budget_s=budget_s, seeds=seeds, entrants=lineup, instances=instances), problems
+class _Entry(NamedTuple):
+    """A problem, where it came from, and the solvers that run on it."""
+
+    problem: Problem
+    source: str
+    group: str
+    lineup: list[Entrant]
 
 
-def _load(
-    sources: Sequence[str], count: int, seed: int
-) -> tuple[list[Instance], dict[str, Problem]]:
-    """Each distinct problem once. Those that share a name are told apart by their source."""
-    problems: dict[str, Problem] = {}
-    origins: dict[str, str] = {}
-    for source in (file for given in sources for file in _expand(given)):
-        for problem in bilevel.instances(source, count, seed):
-            if (key := fingerprints.of_data(problem.document())) not in problems:
-                problems[key], origins[key] = problem, source
-    uses = Counter(problem.name for problem in problems.values())
-    instances = [
-        Instance(
-            key=key,
-            name=problem.name if uses[problem.name] == 1 else f"{problem.name} ({origins[key]})",
-            suite=problem.kind,
-            group=problem.group,
-            sense=problem.sense,
-            optimum=problem.optimum,
-            value_of_nothing=problem.value_of_nothing,
-        )
-        for key, problem in problems.items()
-    ]
-    return instances, problems
+def plan(request: Request) -> tuple[Plan, dict[str, Problem]]:
+    """The plan, and its problems by key."""
+    given = request.problems or [source for name in request.suites for source in SUITES[name]]
+    loaded = {
+        source: bilevel.instances(source, request.instances, request.seeds[0])
+        for source in dict.fromkeys(file for each in given for file in _expand(each))
+    }
+    entries = _merged(_named(loaded, request) if request.solvers else _by_default(loaded))
+    lineup = dict.fromkeys(entrant for entry in entries.values() for entrant in entry.lineup)
+    made = Plan(
+        budget_s=request.budget_s,
+        seeds=request.seeds,
+        entrants=list(lineup),
+        instances=list(_instances(entries)),
+    )
+    return made, {key: entry.problem for key, entry in entries.items()}
 
 
 def _expand(source: str) -> list[str]:
@@ -105,3 +59,74 @@ def _expand(source: str) -> list[str]:
     if not files:
         raise InputError(f"{source}: expected a folder with .json problem files, found none")
     return files
+
+
+def _by_default(loaded: dict[str, list[Problem]]) -> Iterator[_Entry]:
+    names = {source: DEFAULT_SOLVERS[problems[0].kind] for source, problems in loaded.items()}
+    known = entrants.inspect_all(name for own in names.values() for name in own)
+    for source, problems in loaded.items():
+        for index, problem in enumerate(problems):
+            due = [name for name in names[source] if index < SAMPLED.get(name, len(problems))]
+            yield _Entry(problem, source, problem.group, [known[name] for name in due])
+
+
+def _named(loaded: dict[str, list[Problem]], request: Request) -> Iterator[_Entry]:
+    """Within suites, a solver that takes one of them keeps to what it takes.
+
+    Any other runs on a problem derived from the one given, or else is `unsupported` there.
+    """
+    named = list(dict.fromkeys(entrants.inspect_all(request.solvers or ()).values()))
+    in_suites = [] if request.problems else [problems[0] for problems in loaded.values()]
+    roaming = {entrant for entrant in named if not any(map(entrant.form, in_suites))}
+    for source, problems in loaded.items():
+        for index, problem in enumerate(problems):
+            for entrant in named:
+                derived = entrant.derive(problem) if entrant in roaming else None
+                if derived is None:
+                    if entrant in roaming or entrant.form(problem):
+                        yield _Entry(problem, source, problem.group, [entrant])
+                elif (
+                    source in catalog.PRESETS
+                ):  # A preset has given many scenarios: one trace each.
+                    drawn = kinds.drawn(derived, request.seeds[0], index)
+                    yield _Entry(drawn, source, problem.group, [entrant])
+                else:
+                    for drawn in derived.instances(request.instances, request.seeds[0]):
+                        yield _Entry(drawn, source, drawn.group, [entrant])
+
+
+def _merged(entries: Iterable[_Entry]) -> dict[str, _Entry]:
+    """Each distinct problem once, with all its solvers."""
+    merged: dict[str, _Entry] = {}
+    for entry in entries:
+        inputs = fingerprints.of_files(kinds.traits(entry.problem).other_inputs)
+        first = merged.setdefault(fingerprints.of_data(entry.problem.document(), inputs), entry)
+        first.lineup.extend([each for each in entry.lineup if each not in first.lineup])
+    return merged
+
+
+def _instances(entries: dict[str, _Entry]) -> Iterator[Instance]:
+    """Instances that share a name get their source after it, and unlike groups what differs."""
+    uses = Counter(entry.problem.name for entry in entries.values())
+    traits = {key: kinds.traits(entry.problem) for key, entry in entries.items()}
+    variants = defaultdict(set)
+    for key, entry in entries.items():
+        variants[entry.problem.kind, entry.group].add(traits[key].size or entry.source)
+    firsts: dict[tuple[str, str], str] = {}
+    for key, (problem, source, group, lineup) in entries.items():
+        if len(variants[problem.kind, group]) > 1:
+            group = f"{group}, {traits[key].size or source}"
+        is_first = firsts.setdefault((problem.kind, group), key) == key
+        yield Instance(
+            key=key,
+            name=problem.name if uses[problem.name] == 1 else f"{problem.name} ({source})",
+            suite=problem.kind,
+            group=group,
+            sense=problem.sense,
+            optimum=problem.optimum,
+            value_of_nothing=problem.value_of_nothing,
+            noun=traits[key].noun,
+            size=traits[key].size,
+            keeps_solutions=is_first or not traits[key].has_bulky_solutions,
+            solvers=tuple(entrant.label for entrant in lineup),
+        )

@@ -1,5 +1,6 @@
 """What is kept of one trial, and the check of its proofs against the other trials."""
 
+import functools
 import math
 import re
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from benchmarks.stated import Stated, read_details
 from bilevel import Sense, Verdict
 from bilevel.problem import sign
 from solvers.journal import Counts
@@ -21,6 +23,7 @@ class Refereed(BaseModel, frozen=True):
 
     seconds: float
     solution: dict[str, Any]
+    """Empty where it was too bulky to store."""
     counts: Counts
     verdict: Verdict
 
@@ -36,6 +39,11 @@ class Record(BaseModel, frozen=True):
     allocation_seconds: float | None = None
     """When the last recommendation was complete at both levels, on the trial's clock."""
     follower_use: str = ""
+    own_follower_values: list[float | None] | None = None
+    """Each follower's objective under the solver's own last response; None where it is invalid."""
+    budgeted: bool = True
+    """False for a policy, which answers one request at a time for as long as that takes."""
+    bound_only: bool = False
     counts: Counts = Counts(0, 0, 0)
     bounds: list[tuple[float, float]] = []
     """(seconds, bound), ever tighter."""
@@ -46,6 +54,16 @@ class Record(BaseModel, frozen=True):
     def verdict(self) -> Verdict:
         """On the last recommendation, which is the one that counts."""
         return self.incumbents[-1].verdict if self.incumbents else Verdict(feasible=False)
+
+    @functools.cached_property
+    def stated(self) -> Stated:
+        return read_details(self.details)
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The referee's, and then the solver's own under any other names."""
+        own = self.stated.metrics if self.verdict.feasible else {}
+        return self.verdict.metrics | own | self.verdict.metrics
 
     @property
     def bound(self) -> float | None:
@@ -64,6 +82,10 @@ class Record(BaseModel, frozen=True):
     def cause(self) -> str:
         """The message on one line, without the frames of a traceback."""
         return " ".join(re.split(r"(?m)^  File .*\n(?: .*\n)*", self.message)[-1].split())
+
+    def without_solutions(self) -> "Record":
+        incumbents = [each.model_copy(update={"solution": {}}) for each in self.incumbents]
+        return self.model_copy(update={"incumbents": incumbents})
 
 
 def refute_false_proofs(

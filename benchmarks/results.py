@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from benchmarks.manifest import FORMAT, Manifest
-from benchmarks.planning import Instance, Trial
+from benchmarks.plans import Instance, Trial
 from benchmarks.records import Record, refute_false_proofs
 from benchmarks.store import Store
 
@@ -41,7 +41,7 @@ class Results:
         return {
             instance: trials
             for instance, trials in self.by_instance.items()
-            if len(trials) == len(plan.seeds) * len(plan.entrants[instance.suite])
+            if len(trials) == len(plan.seeds) * len(instance.solvers)
         }
 
     def csv(self) -> str:
@@ -66,7 +66,7 @@ def csv_text(rows: Sequence[dict[str, Any]]) -> str:
     """A column for every key in any row. What a row lacks is an empty cell."""
     text = io.StringIO()
     writer = csv.DictWriter(text, dict.fromkeys(column for row in rows for column in row))
-    writer.writeheader()
+    writer.writerow({column: _cell(column) for column in writer.fieldnames})
     writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
     return text.getvalue()
 
@@ -92,15 +92,18 @@ def _row(trial: Trial, record: Record) -> dict[str, Any]:
         "seconds": record.seconds,
         "cpu_seconds": record.cpu_seconds,
         "group": trial.instance.group,
-        "budget_seconds": trial.budget_s,
+        "budget_seconds": trial.budget_s if record.budgeted else None,
         "setup_seconds": record.setup_seconds,
         "allocation_seconds": record.allocation_seconds,
         "follower_use": record.follower_use,
         "follower_gap": verdict.follower_gap,
         **record.counts._asdict(),
+        "training_seconds": record.stated.training_seconds,
+        "trained_on_this_instance": record.stated.trained_on_this_instance,
+        "model_differences": "; ".join(record.stated.model_differences),
         "message": record.cause,
         "key": trial.key,
         "format": FORMAT,
     }
-    scalars = {name: m for name, m in verdict.metrics.items() if not isinstance(m, list | dict)}
+    scalars = {name: m for name, m in record.metrics.items() if not isinstance(m, list | dict)}
     return row | {name: metric for name, metric in scalars.items() if name not in row}

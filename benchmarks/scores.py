@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks import statistics
 from benchmarks.entrants import Entrant
-from benchmarks.planning import Instance
+from benchmarks.plans import Instance
 from benchmarks.records import Record
 from benchmarks.results import Finished
 from bilevel.problem import sign
@@ -29,6 +29,7 @@ class Group:
         self.finished = [each for own in trials.values() for each in own]
         first = self.finished[0].trial
         self.suite, self.name = first.instance.suite, first.instance.group
+        self.noun = first.instance.noun
         self.sign = sign(first.instance.sense)
         self.checkpoints_s = np.array(checkpoints_s(first.budget_s))
         self.unit = "instance" if len(trials) > 1 else "seed"
@@ -38,16 +39,17 @@ class Group:
         self.bounds = {instance: self._bound(instance, own) for instance, own in trials.items()}
         """The optimum, or else the tightest bound from a built-in solver, or else NaN."""
 
+        bounding = {trial.entrant.label for trial, record in self.finished if record.bound_only}
         by_entrant = defaultdict(list)
         for each in self.finished:
-            if each.record.status != "unsupported":
+            if each.record.status != "unsupported" and each.trial.entrant.label not in bounding:
                 by_entrant[each.trial.entrant].append(each)
         unranked = [Standing(self, entrant, own) for entrant, own in by_entrant.items()]
         unranked.sort(key=lambda each: -each.answered[:, -1].mean())  # No answer loses a tie.
         standings = {standing.label: standing for standing in unranked}
         order = statistics.ranking({name: self.sign * s.final for name, s in standings.items()})
         self.standings = [standings[label] for label in order]
-        """Best first. A solver that supports none of the instances has none."""
+        """Best first. A solver that only proves bounds, or supports no instance, has none."""
 
     def _floor(self, instance: Instance, trials: list[Finished]) -> float:
         """What a trial scores while it has no feasible recommendation."""
@@ -62,6 +64,15 @@ class Group:
     def _worst(self, values: Iterable[float | None]) -> float:
         numbers = (value for value in values if value is not None)
         return min(numbers, key=lambda value: self.sign * value, default=math.nan)
+
+    @property
+    def baselines(self) -> list["Standing"]:
+        """The solvers that do not learn and have an answer, best first."""
+        return [each for each in self.standings if not each.learned and each.answered.any()]
+
+    @property
+    def known_bounds(self) -> list[float]:
+        return [bound for bound in self.bounds.values() if not math.isnan(bound)]
 
     @property
     def mean_bound(self) -> float:
@@ -87,8 +98,10 @@ class Standing:
     """One solver on one group. Arrays have a row for each trial, and frames one for each unit."""
 
     def __init__(self, group: Group, entrant: Entrant, trials: list[Finished]) -> None:
-        self.group, self.label, self.trials = group, entrant.label, trials
+        self.group, self.entrant, self.label, self.trials = group, entrant, entrant.label, trials
         self.records = [record for _, record in trials]
+        self.learned = entrant.learned or any(record.stated.model for record in self.records)
+        self.training_seconds = self.median(r.stated.training_seconds for r in self.records)
         self.instance_count = len({trial.instance for trial, _ in trials})
         self._units = [t.instance.key if group.unit == "instance" else t.seed for t, _ in trials]
 
@@ -118,6 +131,10 @@ class Standing:
         """By how much its claims are better than its scores, where it made claims."""
         return self.by_unit(self.group.sign * (self.claims - self.scores[:, -1]))[0].dropna()
 
+    def mean(self, per_trial: Sequence[float | None] | Floats) -> float:
+        """Over units, leaving out what is None or NaN."""
+        return float(self.by_unit(np.array(per_trial, float))[0].mean())
+
     def median(self, per_trial: Iterable[Any]) -> float:
         return float(pd.Series(per_trial, dtype=float).dropna().median())
 
@@ -142,4 +159,6 @@ def groups(trials: Mapping[Instance, list[Finished]]) -> list[Group]:
 def _values_at(times_s: Floats, record: Record) -> Floats:
     """The refereed value of the latest recommendation at each time, or NaN."""
     values = np.array([None, *(each.verdict.value for each in record.incumbents)], float)
-    return values[np.searchsorted([each.seconds for each in record.incumbents], times_s, "right")]
+    latest = np.searchsorted([each.seconds for each in record.incumbents], times_s, "right")
+    latest[-1] = len(record.incumbents)  # A policy's answer counts however late it comes.
+    return values[latest]

@@ -3,8 +3,13 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from benchmarks import cli
+
+if TYPE_CHECKING:
+    from bilevel import Problem
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -13,19 +18,28 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments.add_argument("--solver", required=True, metavar="NAME", help=cli.SOLVER_HELP)
     cli.add_budget(arguments)
     arguments.add_argument(
-        "--seed", type=cli.seed, default=0, metavar="N", help="the solver's seed (default: 0)"
+        "--seed",
+        type=cli.seed,
+        default=0,
+        metavar="N",
+        help="the solver's seed, which also draws an admission trace (default: 0)",
+    )
+    arguments.add_argument(
+        "--trace", type=Path, metavar="FILE", help="a CSV of admission requests to play"
     )
     return cli.run(arguments, _solve, argv)
 
 
 def _solve(args: argparse.Namespace) -> int:
     import bilevel
-    from benchmarks import entrants, records
-    from benchmarks.running import trial
+    from benchmarks import entrants, kinds, records
+    from benchmarks.running import preparation, trial
 
     problem = bilevel.load(args.problem)
     entrant = entrants.inspect(args.solver)
-    trial.warm_up([problem], [entrant])
+    problem = entrant.derive(problem) or problem
+    problem = _with_trace(problem, args.trace) if args.trace else kinds.drawn(problem, args.seed)
+    preparation.warm_up([(problem, entrant)])
     record = trial.run(problem, entrant, args.seed, cli.budget_s(args))
     (record,) = records.refute_false_proofs([record], problem.sense, problem.optimum)
     for text in filter(None, [record.log, record.message]):
@@ -34,6 +48,7 @@ def _solve(args: argparse.Namespace) -> int:
         {
             "status": record.status,
             **vars(record.verdict),
+            "metrics": record.metrics,
             "solution": record.incumbents[-1].solution if record.incumbents else None,
             "bound": record.bound,
             "seconds": record.seconds,
@@ -45,6 +60,18 @@ def _solve(args: argparse.Namespace) -> int:
         }
     )
     return cli.TRIAL_FAILED if record.broke else cli.DONE
+
+
+def _with_trace(problem: "Problem", path: Path) -> "Problem":
+    from bilevel import InputError
+    from bilevel.admission import AdmissionProblem
+
+    if not isinstance(problem, AdmissionProblem):
+        raise InputError(
+            "--trace: expected an admission problem, or an admission solver on a slicing problem "
+            f"that gives a scenario; got the {problem.kind} problem {problem.name}"
+        )
+    return problem.with_trace(path)
 
 
 if __name__ == "__main__":

@@ -68,6 +68,13 @@ def advantage(first: pd.Series, second: pd.Series) -> Estimate:
     return estimate(_differences(first, second))
 
 
+def margin(first: pd.Series, second: pd.Series) -> Estimate:
+    """The advantage as a share of the mean of `second` on those units. NaN if that mean is 0."""
+    mean, low, high, units = advantage(first, second)
+    scale = abs(float(second.reindex(first.index).mean())) or math.nan
+    return Estimate(mean / scale, low / scale, high / scale, units)
+
+
 def ranking(samples: Mapping[str, pd.Series]) -> list[str]:
     """Highest first, by wins on shared units, so that running only the easy ones gains nothing."""
     wins = dict.fromkeys(samples, 0)

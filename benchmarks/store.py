@@ -1,4 +1,4 @@
-"""A comparison's folder. Trials and instances are only ever appended, one JSON object a line."""
+"""A comparison's folder. Trials, instances and models are only ever appended, one to a line."""
 
 import fcntl
 import itertools
@@ -10,17 +10,27 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
+from benchmarks import fingerprints
+from benchmarks.entrants import Entrant
 from benchmarks.manifest import FORMAT, Manifest
-from benchmarks.planning import Instance, Trial
+from benchmarks.plans import Instance, Trial
 from benchmarks.records import Record
+from benchmarks.stated import ModelUsed
 from bilevel import InputError, Problem
 from bilevel.catalog import from_document
 from bilevel.errors import blaming
 from bilevel.files import check_format, read_json, validate
+from rl.models import Record as ModelRecord
 
 PAGE, RESULTS, FIGURES, TABLES = "report.html", "results.csv", "figures", "tables"
 _MANIFEST, _TRIALS, _INSTANCES = "manifest.json", "trials.jsonl", "instances.jsonl"
-_OUTPUTS = (PAGE, RESULTS, FIGURES, TABLES, _TRIALS, _INSTANCES)
+_MODELS = "models.jsonl"
+_OUTPUTS = (PAGE, RESULTS, FIGURES, TABLES, _TRIALS, _INSTANCES, _MODELS)
+
+
+def model_key(entrant: Entrant, model: ModelUsed) -> str:
+    """An entrant's key covers the content of its models."""
+    return fingerprints.of_data(entrant.key, model.folder)
 
 
 class Store:
@@ -40,9 +50,8 @@ class Store:
                     break
         return cls(folder)
 
-    @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Keep other runs off the folder. Refuses one with files that a run would overwrite."""
+    def check(self) -> None:
+        """Refuse a folder with files that a run would overwrite."""
         if os.path.lexists(self.folder / _MANIFEST):
             self.manifest()
         elif taken := [name for name in _OUTPUTS if os.path.lexists(self.folder / name)]:
@@ -50,6 +59,11 @@ class Store:
                 f"{self.folder / taken[0]}: a comparison would overwrite this, and there is no "
                 f"{_MANIFEST} beside it; choose another --out"
             )
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other runs off the folder."""
+        self.check()
         with _writing(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
             lock = (self.folder / ".lock").open("a")
@@ -100,6 +114,15 @@ class Store:
         for line in self._lines(_TRIALS):
             with blaming(f"{self.trials_path}: trial {line['key']}"):
                 yield line["key"], validate(Record, line)
+
+    def add_model(self, key: str, record: ModelRecord) -> None:
+        self._append(_MODELS, {"key": key, "record": record.model_dump()})
+
+    def models(self) -> dict[str, ModelRecord]:
+        """The records of the models that trials used, by `model_key`. Weights are not kept."""
+        lines = list(self._lines(_MODELS))
+        with blaming(self.folder / _MODELS):
+            return {line["key"]: validate(ModelRecord, line.get("record", {})) for line in lines}
 
     def problem(self, instance: Instance) -> Problem:
         for line in self._lines(_INSTANCES):

@@ -1,21 +1,31 @@
-"""The suites. Each ranks one kind of problem, and is named after it."""
-
-from typing import NamedTuple
-
-
-class Suite(NamedTuple):
-    problems: tuple[str, ...]
-    """What `--suite` runs."""
-    solvers: tuple[str, ...]
-    """What runs on problems of this kind without `--solvers`."""
-
+"""What a comparison runs unless it is told otherwise."""
 
 SUITES = {
-    "slicing": Suite(
-        problems=("paper",),
-        solvers=("nblea", "nblea-exact", "milp", "equal", "demand", "max-rate", "random", "fixed"),
-    ),
-    "smd": Suite(problems=("smd1", "smd11"), solvers=("nblea", "nblea-exact", "random")),
+    "slicing": ("paper",),
+    "admission": ("scenario-1", "scenario-2", "cell"),
+    "sizes": ("paper-k10", "paper", "paper-k40"),
+    "smd": ("smd1", "smd11"),
 }
+"""The problems of each `--suite`."""
 
-DEFAULT_SUITES = ("slicing",)
+DEFAULT_SUITES = ("slicing", "admission")
+
+DEFAULT_SOLVERS = {
+    "slicing": ("nblea", "nblea-exact", "milp", "equal", "demand", "max-rate", "random", "fixed"),
+    "admission": (
+        "fifo",
+        "rand1",
+        "rand2",
+        "peak",
+        "trunk",
+        "mdp",
+        "ppo-paper",
+        "ppo",
+        "hindsight",
+    ),
+    "smd": ("nblea", "nblea-exact", "random"),
+}
+"""For each kind of problem."""
+
+SAMPLED = {"hindsight": 10}
+"""As default solvers, these run only on so many instances of each problem: they cost the most."""

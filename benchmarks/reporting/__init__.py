@@ -16,7 +16,8 @@ def publish(store: Store) -> results.Results:
             f"run: {stored.manifest.command}"
         )
     with style.applied():
-        blocks = document.compose(stored.manifest, groups, store)
+        chapters = document.chapters(groups, store)
+        blocks = document.compose(stored.manifest, chapters, store)
         drawings = {b.name: style.svg(b.drawing, b.name) for b in blocks if isinstance(b, Figure)}
 
     store.write(RESULTS, stored.csv())
@@ -25,7 +26,7 @@ def publish(store: Store) -> results.Results:
     store.replace_all(TABLES, {f"{each.name}.csv": results.csv_text(each.rows) for each in tables})
     path = store.write(PAGE, page.render(blocks, drawings, stored.manifest))
 
-    for group in groups:
-        terminal.summarise(group)
+    for group, chapter in chapters.items():
+        terminal.summarise(group, chapter.summary)
     print(path)
     return stored

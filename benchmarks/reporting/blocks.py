@@ -27,13 +27,22 @@ class Listing:
     """Text whose lines and spaces are kept."""
 
     text: str
+    folded_under: str = ""
+    """If given, only this shows until the reader opens it."""
 
 
 class Column(NamedTuple):
     title: str
     text: Callable[[Row], str]
     numeric: bool = True
-    in_terminal: bool = False
+    below: Callable[[Row], str] = lambda _: ""
+    """A second line, set small."""
+    in_terminal: bool = True
+
+
+def column(title: str, key: str, show: Callable[[Any], str] = str) -> Column:
+    """One that shows a single entry of each row."""
+    return Column(title, lambda row: show(row[key]), numeric=show is not str)
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,19 @@ class Figure:
     name: str
     caption: str
     drawing: matplotlib.figure.Figure
+    folded: bool = False
+    """Whether only its caption shows until the reader opens it."""
 
 
 Block = Heading | Paragraph | Listing | Table | Figure
+
+
+class Chapter(NamedTuple):
+    """All that the report says of one group."""
+
+    brief: str
+    """The main findings in a few sentences."""
+    findings: list[Paragraph]
+    blocks: list[Block]
+    summary: Table
+    """For the terminal."""

@@ -1,117 +1,83 @@
 """The report's contents, in reading order."""
 
 import re
-from pkgutil import resolve_name
+from collections import Counter
 
-import numpy as np
-
-from benchmarks import statistics
 from benchmarks.manifest import Manifest
-from benchmarks.reporting import plots, style, tables
-from benchmarks.reporting.blocks import Block, Heading, Listing, Paragraph
-from benchmarks.reporting.findings import findings
-from benchmarks.reporting.wording import counted, duration
+from benchmarks.reporting import (
+    admission,
+    anytime,
+    findings,
+    learned,
+    method,
+    slicing,
+    style,
+    tables,
+)
+from benchmarks.reporting.blocks import Block, Chapter, Heading, Listing, Paragraph
+from benchmarks.reporting.wording import counted
 from benchmarks.scores import Group
 from benchmarks.store import Store
 
-KIND_SECTIONS = {"slicing": "benchmarks.reporting.slicing:sections"}
-"""What a kind adds to a group: functions of (group, file name prefix, store) that give blocks."""
+KIND_CHAPTERS = {"slicing": slicing.chapter, "admission": admission.chapter}
+"""Functions of (group, file name prefix, styles, store). Other kinds get `anytime.chapter`."""
+
+_LONGEST_NAME = 60
 
 
 def title(group: Group) -> str:
-    instances = counted(len(group.instances), "instance")
-    return f"{group.suite} · {group.name} ({instances})"
+    return f"{group.suite} · {group.name} ({counted(len(group.instances), group.noun)})"
 
 
-def compose(manifest: Manifest, groups: list[Group], store: Store) -> list[Block]:
-    styles = style.solver_styles(entrant.label for entrant in manifest.plan.all_entrants())
-    blocks: list[Block] = [Heading("Findings")]
+def chapters(groups: list[Group], store: Store) -> dict[Group, Chapter]:
+    made = {}
+    uses: Counter[str] = Counter()
+    for group in groups:
+        name = re.sub(r"[^\w-]+", "_", f"{group.suite}-{group.name}".lower())[:_LONGEST_NAME]
+        uses[name] += 1
+        name += f".{uses[name]}" * (uses[name] > 1)
+        suite = [each for other in groups if other.suite == group.suite for each in other.finished]
+        styles = style.solver_styles(dict.fromkeys(trial.entrant.label for trial, _ in suite))
+        made[group] = KIND_CHAPTERS.get(group.suite, anytime.chapter)(group, name, styles, store)
+        if (failures := tables.failures(group, f"{name}-failures")).rows:
+            made[group].blocks.append(failures)
+    return made
+
+
+def compose(manifest: Manifest, chapters: dict[Group, Chapter], store: Store) -> list[Block]:
+    """A suite of several groups has each one's brief at the top, and its findings further down."""
+    groups = list(chapters)
+    groups_in = Counter(group.suite for group in groups)
+    top: list[Block] = [Heading("Findings"), *_unfinished(manifest, groups)]
+    body: list[Block] = []
+    for group, chapter in chapters.items():
+        top.append(Heading(title(group), 3))
+        body.append(Heading(title(group)))
+        if groups_in[group.suite] > 1:
+            top.append(Paragraph(chapter.brief))
+            body += chapter.findings
+        else:
+            top += chapter.findings
+        body += chapter.blocks
+    return [
+        *top,
+        Heading("The run", 3),
+        *findings.health(groups),
+        *body,
+        *learned.sections(groups, store),
+        Heading("Formal model"),
+        *(Listing(str(store.problem(group.instances[0])), title(group)) for group in groups),
+        Heading("Method"),
+        *method.rules(groups),
+        Heading("Set-up"),
+        *method.set_up(manifest),
+    ]
+
+
+def _unfinished(manifest: Manifest, groups: list[Group]) -> list[Block]:
     done, planned = sum(len(group.instances) for group in groups), len(manifest.plan.instances)
-    if done < planned:
-        text = (
-            f"Only {done} of {planned} instances have all their trials, and the rest are left out."
-        )
-        blocks.append(
-            Paragraph(f"{text} Repeat the command to finish it.", "This run is unfinished.")
-        )
-    for group in groups:
-        blocks += [Heading(title(group), 3), *findings(group)]
-    for group in groups:
-        blocks += [Heading(f"Results: {title(group)}"), *_results(group, styles, store)]
-    blocks.append(Heading("Formal model"))
-    for group in groups:
-        blocks.append(Listing(str(store.problem(group.instances[0]))))
-    return [*blocks, Heading("Method"), *_method(), Heading("Set-up"), *_set_up(manifest)]
-
-
-def _results(group: Group, styles: style.Styles, store: Store) -> list[Block]:
-    name = re.sub(r"[^\w-]", "_", f"{group.suite}-{group.name}")
-    blocks: list[Block] = []
-    if any(standing.answered.any() for standing in group.standings):
-        blocks.append(plots.quality_against_time(group, f"{name}-time", styles))
-    if group.standings:
-        blocks += [tables.quality(group, f"{name}-quality"), tables.effort(group, f"{name}-effort")]
-    if claiming := [each for each in group.standings if not np.isnan(each.claims).all()]:
-        blocks.append(plots.claims_against_verdicts(group, claiming, f"{name}-claims", styles))
-    if group.suite in KIND_SECTIONS:
-        blocks += resolve_name(KIND_SECTIONS[group.suite])(group, name, store)
-    if (failures := tables.failures(group, f"{name}-failures")).rows:
-        blocks.append(failures)
-    return blocks
-
-
-def _method() -> list[Block]:
-    return [
-        Paragraph(
-            "No solver's own figure is ranked. The referee takes the leader's decision, solves "
-            "the followers' problems itself, and scores the leader under their answers.",
-            "Referee.",
-        ),
-        Paragraph(
-            "Each trial runs in a process of its own, with numerical libraries on one thread. The "
-            "clock covers all that depends on the instance, but not imports, compilation or the "
-            "referee. Quality at a time is the refereed value of the latest recommendation then, "
-            "never the best in hindsight. Reports after the budget do not count.",
-            "Clock.",
-        ),
-        Paragraph(
-            "A trial keeps what it reported in time, however it ended. Without a feasible "
-            "recommendation it scores the worst refereed value on its instance, or the value of "
-            "doing nothing if that is worse. Declining an instance is not a failure.",
-            "Failures.",
-        ),
-        Paragraph(
-            "Gaps use the known optimum, or else the tightest bound from a built-in solver. A "
-            "bound that a certified value contradicts is dropped, and its trial is an error.",
-            "Bounds.",
-        ),
-        Paragraph(
-            "Seeds are averaged first, and instances are then resampled "
-            f"{statistics.RESAMPLES:,} times for {statistics.CONFIDENCE:.0%} bootstrap intervals; "
-            "in a group of one instance the seeds are. A solver is called best only if, against "
-            f"every other, on at least {statistics.FEWEST_UNITS} that both ran, the interval of "
-            "their paired difference excludes zero. That can hold even where their own intervals "
-            "overlap.",
-            "Statistics.",
-        ),
-    ]
-
-
-def _set_up(manifest: Manifest) -> list[Block]:
-    hardware, seeds = manifest.hardware, manifest.seeds
-    versions = [f"{name} {version}" for name, version in manifest.versions.items()]
-    commit = f" Commit {manifest.commit}." if manifest.commit else ""
-    return [
-        Listing(manifest.command),
-        Paragraph(
-            f"{duration(manifest.plan.budget_s)} each, with {counted(len(seeds), 'seed')} from "
-            f"{seeds[0]}, {manifest.jobs} at a time. Started {manifest.started}.",
-            "Trials.",
-        ),
-        Paragraph(
-            f"{hardware.processor}, {counted(hardware.cores, 'core')} available, "
-            f"{hardware.system}.",
-            "Machine.",
-        ),
-        Paragraph(f"{', '.join(versions)}.{commit}", "Software."),
-    ]
+    text = (
+        f"Only {done} of {planned} instances have all their trials, and the rest are left out. "
+        "Repeat the command to finish it."
+    )
+    return [Paragraph(text, "This run is unfinished.")] if done < planned else []

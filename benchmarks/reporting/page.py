@@ -20,10 +20,10 @@ def render(blocks: list[Block], drawings: Mapping[str, str], manifest: Manifest)
     )
     plan = manifest.plan
     facts = [
-        counted(len(plan.all_entrants()), "solver"),
+        counted(len(plan.entrants), "solver"),
         counted(len(plan.instances), "instance"),
         counted(len(plan.seeds), "seed"),
-        f"{duration(plan.budget_s)} for each trial",
+        f"a budget of {duration(plan.budget_s)}",
         manifest.started[:10],
     ]
     return environment.get_template("page.html.jinja").render(

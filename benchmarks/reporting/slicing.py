@@ -1,104 +1,95 @@
-"""What the report adds for slicing: one allocation, drawn as sub-channels by user."""
+"""What the report adds for slicing: solvers' own followers, the paper's claim, an allocation."""
 
-from typing import Any
+import math
 
-import matplotlib.figure
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize
-from matplotlib.ticker import MaxNLocator
 
-from benchmarks.records import Refereed
-from benchmarks.reporting import style
-from benchmarks.reporting.blocks import Block, Figure
-from benchmarks.reporting.wording import counted, number, short
-from benchmarks.scores import Group
+from benchmarks.reporting import allocation, anytime, style
+from benchmarks.reporting.blocks import Chapter, Paragraph, Row, Table, column
+from benchmarks.reporting.wording import number, percent, short, whole
+from benchmarks.scores import Group, Standing
 from benchmarks.store import Store
+from bilevel import catalog
 from bilevel.slicing import SlicingProblem
 
-_MOST_USERS_NAMED = 30
-_POWER_SHADES = LinearSegmentedColormap.from_list("power", ["#8fb8d8", "#0b2545"])
+_PAPER_MATD3_REWARD = 47.97
+"""The mean over 10 seeds in Table 2 of Yu et al. (2023)."""
+_MOST_SLICES_SHOWN = 8
 
 
-def sections(group: Group, name: str, store: Store) -> list[Block]:
-    """The first feasible answer of the best solver that has one."""
-    for trial, record in (each for standing in group.standings for each in standing.trials):
-        if record.verdict.feasible:
-            problem = store.problem(trial.instance)
-            assert isinstance(problem, SlicingProblem)
-            answer = record.incumbents[-1]
-            used = problem.subchannel_count - answer.solution["slice_of_subchannel"].count(None)
-            caption = (
-                f"The decision of {trial.entrant.label} on {trial.instance.name}, with the "
-                "followers' response as the referee found it. Each row is a user, under its "
-                "slice and that slice's budget. Left: its sub-channels. Right: its rate, with a "
-                "line at the promised rate. The allocation covers "
-                f"{answer.verdict.metrics['covered_users']} of "
-                f"{counted(problem.user_count, 'user')}, uses {used} of "
-                f"{counted(problem.subchannel_count, 'sub-channel')} and earns "
-                f"{number(answer.verdict.value or 0)}."
-            )
-            return [Figure(f"{name}-allocation", caption, _draw(problem, answer))]
-    return []
+def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chapter:
+    made = anytime.chapter(group, name, styles, store)
+    if text := paper_claim(group):
+        made.findings.append(Paragraph(text, "The paper's MATD3."))
+    if responding := [s for s in group.standings if any(r.own_follower_values for r in s.records)]:
+        made.blocks.append(_followers(responding, _slice_names(group, store), f"{name}-followers"))
+    made.blocks.extend(allocation.figures(group, f"{name}-allocation", store))
+    return made
 
 
-def _draw(problem: SlicingProblem, answer: Refereed) -> matplotlib.figure.Figure:
-    height_in = min(1.5 + 0.24 * problem.user_count, 6.5)
-    figure = matplotlib.figure.Figure((style.WIDTH_IN, height_in))
-    grid, rates = figure.subplots(1, 2, sharey=True, width_ratios=(4.5, 1))
-    shades = ScalarMappable(Normalize(0, problem.cell.max_power_w), _POWER_SHADES)
-    _draw_subchannels(grid, problem, answer, shades)
-    _draw_rates(rates, problem, answer.verdict.metrics)
-    _label_users(grid, problem, answer.solution["slice_power_w"])
-    for axes in (grid, rates):
-        for boundary in problem.cell.first_user[1:-1]:
-            axes.axhline(boundary - 0.5, color="#888888", linewidth=0.7)
-    figure.colorbar(shades, ax=rates, label="Sub-channel power (W)", fraction=0.15, aspect=25)
-    return figure
-
-
-def _draw_subchannels(
-    axes: Axes, problem: SlicingProblem, answer: Refereed, shades: ScalarMappable
-) -> None:
-    owners, response = answer.solution["slice_of_subchannel"], answer.verdict.response or {}
-    used = [k for k, owner in enumerate(owners) if owner is not None]
-    users = [problem.cell.first_user[owners[k]] + response["user_of_subchannel"][k] for k in used]
-    colours = shades.to_rgba(np.array(response["subchannel_power_w"])[used])
-    # The outline keeps a sub-channel visible when there are hundreds.
-    axes.bar(
-        used, 0.8, 0.86, np.array(users) - 0.4, color=colours, edgecolor=colours, linewidth=0.4
+def paper_claim(group: Group) -> str:
+    """Only on the paper's own preset, and for our own `matd3`."""
+    built_in = {each.label: each for each in group.standings if each.entrant.built_in}
+    sentences = [
+        f"Here {label} claims {number(each.mean(each.claims))} and earns "
+        f"{number(each.final.mean())}."
+        for label, each in built_in.items()
+        if label.partition(":")[0] == "matd3" and not np.isnan(each.claims).all()
+    ]
+    if group.name != "paper" or not sentences:
+        return ""
+    if "fixed" in built_in:
+        value = number(built_in["fixed"].final.mean())
+        sentences.append(f"The rule fixed, with one split for every instance, earns {value}.")
+    opening = (
+        f"Yu et al. report a mean of {_PAPER_MATD3_REWARD}, which is a claimed value, apparently "
+        "on one user layout."
     )
-    axes.set(xlabel="Sub-channel", xlim=(-0.6, problem.subchannel_count - 0.4))
-    axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-    axes.grid(False, axis="x")
+    return " ".join([opening, *sentences])
 
 
-def _draw_rates(axes: Axes, problem: SlicingProblem, metrics: dict[str, Any]) -> None:
-    first_user = problem.cell.first_user
-    axes.barh(
-        range(problem.user_count), np.concatenate(metrics["user_rates_mbps"]), color="#b5b5b5"
+def _slice_names(group: Group, store: Store) -> list[str]:
+    problem = store.problem(group.instances[0])
+    assert isinstance(problem, SlicingProblem)
+    alike = group.name in catalog.PRESETS or len(group.instances) == 1
+    return [
+        f"Slice {index}" + f" ({short(each.name, 16)})" * alike
+        for index, each in enumerate(problem.file.slices)
+    ]
+
+
+def _followers(responding: list[Standing], slice_names: list[str], name: str) -> Table:
+    columns = [
+        column("Solver", "solver"),
+        column("Follower used", "follower_use"),
+        *(
+            column(title, f"slice_{index}", percent)
+            for index, title in enumerate(slice_names[:_MOST_SLICES_SHOWN])
+        ),
+        column("All slices", "all", percent),
+        column("Invalid responses", "invalid", whole),
+    ]
+    caption = (
+        "How good each solver's own followers are: their objective as a share of the exact "
+        "followers', under the same leader decisions and summed over trials. A response that "
+        "breaks a constraint counts as 0. A dash means that even the exact follower got nothing."
     )
-    axes.vlines(problem.cell.min_rate_mbps, first_user[:-1] - 0.5, first_user[1:] - 0.5, style.INK)
-    axes.set(xlabel="Rate (Mbit/s)")
-    axes.tick_params(left=False)
-    axes.grid(False, axis="y")
+    return Table(name, caption, columns, [_followers_row(each) for each in responding])
 
 
-def _label_users(axes: Axes, problem: SlicingProblem, budgets_w: list[float]) -> None:
-    first_user = problem.cell.first_user
-    users = np.arange(problem.user_count if problem.user_count <= _MOST_USERS_NAMED else 0)
-    members = users - first_user[problem.slice_of_user[users]]
-    axes.set_yticks(users, [f"user {member}" for member in members])
-    axes.set_ylabel("" if len(users) else "Users")
-    axes.set_ylim(problem.user_count - 0.5, -0.5)
-    slices = axes.secondary_yaxis("left")
-    slices.set_yticks(
-        (first_user[:-1] + first_user[1:] - 1) / 2,
-        [
-            f"{short(each.name, 16)}, {budget_w:.3g} W"
-            for each, budget_w in zip(problem.file.slices, budgets_w, strict=True)
-        ],
-        fontweight="bold",
-    )
-    slices.tick_params(length=0, pad=52 if len(users) else 22)
+def _followers_row(standing: Standing) -> Row:
+    records = [record for record in standing.records if record.own_follower_values]
+    own = np.array([record.own_follower_values for record in records], float)
+    reached = np.nansum(own, axis=0)
+    exact = np.sum([record.verdict.follower_values or [] for record in records], axis=0)
+    return {
+        "solver": standing.label,
+        "follower_use": records[0].follower_use,
+        **{f"slice_{index}": _share(reached[index], best) for index, best in enumerate(exact)},
+        "all": _share(reached.sum(), exact.sum()),
+        "invalid": int(np.isnan(own).sum()),
+    }
+
+
+def _share(part: float, total: float) -> float:
+    return float(part / total) if total > 0 else math.nan

@@ -1,12 +1,10 @@
 """The tables of one group: what each solver earned, what that cost, and what went wrong."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any
 
 from benchmarks import statistics
 from benchmarks.reporting import wording
-from benchmarks.reporting.blocks import Column, Row, Table
+from benchmarks.reporting.blocks import Column, Row, Table, column
 from benchmarks.reporting.wording import MISSING, counted, duration, number, percent, whole
 from benchmarks.scores import IMPROVING_GAIN, Group, Standing
 from solvers.journal import Counts
@@ -19,34 +17,56 @@ _MARKS = {
     ),
     "uncertified": ("*", "some values are uncertified: the followers' optimum was not proved."),
     "unsupported": ("†", "its means cover only the instances that it supports."),
+    "trained_on": ("‡", "its model was trained on some of these instances."),
+    "saw_the_future": ("¶", "it is no policy: it was given the whole trace, future included."),
+    "model_differs": ("§", "its model was trained on a problem that differs from this one."),
 }
+INTERVAL = Column(
+    f"{statistics.CONFIDENCE:.0%} interval",
+    lambda row: wording.interval(row["value_low"], row["value_high"]),
+)
+FAILURES = Column("Failures", lambda row: f"{row['failures']} / {row['trials']}")
 
 
-def _column(
-    title: str, key: str, show: Callable[[Any], str] = str, in_terminal: bool = False
-) -> Column:
-    return Column(title, lambda row: show(row[key]), show is not str, in_terminal)
+def identity(standing: Standing) -> Row:
+    """A solver's name, its failures, and the facts that `marked` shows."""
+    records = standing.records
+    return {
+        "solver": standing.label,
+        "trials": len(records),
+        "failures": sum(record.failed for record in records),
+        "uncertified": sum(r.verdict.feasible and not r.verdict.certified for r in records),
+        "unsupported": len(standing.group.instances) - standing.instance_count,
+        "trained_on": sum(bool(record.stated.trained_on_this_instance) for record in records),
+        "model_differs": sum(bool(record.stated.model_differences) for record in records),
+    }
+
+
+def marked(row: Row) -> str:
+    return " ".join([row["solver"], *(mark for key, (mark, _) in _MARKS.items() if row.get(key))])
+
+
+def legend(rows: list[Row]) -> str:
+    """What the marks in these rows mean."""
+    return " ".join(" ".join(mark) for key, mark in _MARKS.items() if any(r.get(key) for r in rows))
 
 
 def quality(group: Group, name: str) -> Table:
     rows = [_quality_row(standing) for standing in group.standings]
     if group.knows_optimum:
-        gap = _column("Error", "gap", lambda error: number(error, 3), in_terminal=True)
+        gap = column("Error", "gap", lambda error: number(error, 3))
     else:
-        gap = _column("Gap to bound", "gap", percent, in_terminal=True)
+        gap = column("Gap to bound", "gap", percent)
+    overstated = column("Overstated by", "overstated_by", lambda by: number(round(by, 9), 3))
     columns = [
-        Column("Solver", _marked, numeric=False, in_terminal=True),
-        _column("Refereed value", "value", number, in_terminal=True),
-        Column(
-            f"{statistics.CONFIDENCE:.0%} interval",
-            lambda row: wording.interval(row["value_low"], row["value_high"]),
-            in_terminal=True,
-        ),
-        _column("Claimed value", "claimed_value", number, in_terminal=True),
-        _column("Overstated by", "overstated_by", lambda excess: number(round(excess, 9), 3)),
+        Column("Solver", marked, numeric=False),
+        column("Refereed value", "value", number),
+        INTERVAL,
+        column("Claimed value", "claimed_value", number),
+        overstated._replace(in_terminal=False),
         gap,
-        _column("Time", "seconds", duration, in_terminal=True),
-        Column("Failures", lambda row: f"{row['failures']} / {row['trials']}", in_terminal=True),
+        column("Time", "seconds", duration),
+        FAILURES,
     ]
     caption = (
         f"What each solver earns in {duration(group.checkpoints_s[-1])}, best first "
@@ -54,44 +74,33 @@ def quality(group: Group, name: str) -> Table:
         "trials included, and times are medians. A claim is the leader's value under the "
         "solver's own response, where it gave one."
     )
-    marks = [" ".join(mark) for key, mark in _MARKS.items() if any(row[key] for row in rows)]
-    return Table(name, caption, columns, rows, " ".join(marks))
+    return Table(name, caption, columns, rows, legend(rows))
 
 
 def _quality_row(standing: Standing) -> Row:
     value = statistics.estimate(standing.final)
-    verdicts = [record.verdict for record in standing.records]
-    return {
-        "solver": standing.label,
+    return identity(standing) | {
         "value": value.mean,
         "value_low": value.low,
         "value_high": value.high,
-        "claimed_value": float(standing.by_unit(standing.claims)[0].mean()),
+        "claimed_value": standing.mean(standing.claims),
         "overstated_by": float(standing.overstatement().mean()),
         "gap": float(standing.gaps.iloc[:, -1].mean()),
         "seconds": standing.median(record.seconds for record in standing.records),
-        "trials": len(standing.records),
-        "failures": sum(record.failed for record in standing.records),
         "still_improving": standing.still_improving,
-        "uncertified": sum(verdict.feasible and not verdict.certified for verdict in verdicts),
-        "unsupported": len(standing.group.instances) - standing.instance_count,
     }
-
-
-def _marked(row: Row) -> str:
-    return " ".join([row["solver"], *(mark for key, (mark, _) in _MARKS.items() if row[key])])
 
 
 def effort(group: Group, name: str) -> Table:
     columns = [
-        _column("Solver", "solver"),
-        _column("Follower used", "follower_use"),
-        _column("Time to a full allocation", "allocation_seconds", duration),
-        _column("Leader evaluations", "leader_evaluations", whole),
-        _column("Follower evaluations", "follower_evaluations", whole),
-        _column("Follower calls", "responses", whole),
-        _column("CPU time", "cpu_seconds", duration),
-        _column("Set-up", "setup_seconds", duration),
+        column("Solver", "solver"),
+        column("Follower used", "follower_use"),
+        column("Time to a full allocation", "allocation_seconds", duration),
+        column("Leader evaluations", "leader_evaluations", whole),
+        column("Follower evaluations", "follower_evaluations", whole),
+        column("Follower calls", "responses", whole),
+        column("CPU time", "cpu_seconds", duration),
+        column("Set-up", "setup_seconds", duration),
     ]
     caption = (
         "What each solver spends, as medians. A full allocation has both levels decided: it takes "
@@ -133,10 +142,10 @@ def failures(group: Group, name: str) -> Table:
         for (solver, status, cause), trials in alike.items()
     ]
     columns = [
-        _column("Solver", "solver"),
-        _column("Status", "status"),
-        _column("Trials", "trials", whole),
-        _column("First on", "first"),
+        column("Solver", "solver"),
+        column("Status", "status"),
+        column("Trials", "trials", whole),
+        column("First on", "first"),
         Column("Message", lambda row: wording.short(row["message"], 300), numeric=False),
     ]
     caption = "Trials that failed or were declined. Tracebacks and output are in trials.jsonl."

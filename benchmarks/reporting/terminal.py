@@ -6,18 +6,18 @@ from rich.console import Console
 
 from benchmarks import cli
 from benchmarks.reporting import document, tables
+from benchmarks.reporting.blocks import Table
 from benchmarks.reporting.wording import counted, short
 from benchmarks.scores import Group
 
 _LONGEST_TEXT = 200
 
 
-def summarise(group: Group) -> None:
+def summarise(group: Group, table: Table) -> None:
     """The main table goes to standard output, and what went wrong to standard error."""
     for row in tables.failures(group, "failures").rows:
         what = f"{row['solver']}: {row['status']} in {counted(row['trials'], 'trial')}"
         cli.say(short(f"{what}: {row['message']}", _LONGEST_TEXT))
-    table = tables.quality(group, "summary")
     columns = [column for column in table.columns if column.in_terminal]
     shown = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
     for column in columns:
@@ -29,5 +29,6 @@ def summarise(group: Group) -> None:
     if not console.is_terminal:
         console.width = 2 * _LONGEST_TEXT  # A file or a pipe gets whole lines.
     console.print(document.title(group), style="bold")
-    console.print(shown)
+    if table.rows:
+        console.print(shown)
     console.print(f"{table.note}\n" if table.note else "")

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from benchmarks.statistics import Estimate
+
 MISSING = "–"
 
 
@@ -24,6 +26,15 @@ def percent(share: float) -> str:
     return MISSING if math.isnan(share) else f"{share:z,.1%}".replace("-", "−")
 
 
+def signed_percent(share: float) -> str:
+    return MISSING if math.isnan(share) else f"{share:+z,.1%}".replace("-", "−")
+
+
+def percent_with_interval(share: Estimate) -> str:
+    span = f" ({signed_percent(share.low)} to {signed_percent(share.high)})"
+    return signed_percent(share.mean) + ("" if math.isnan(share.low) else span)
+
+
 def whole(value: float) -> str:
     return MISSING if math.isnan(value) else f"{value:,.0f}"
 
@@ -32,6 +43,8 @@ def duration(seconds: float) -> str:
     if math.isnan(seconds):
         return MISSING
     seconds = float(f"{seconds:.3g}" if seconds >= 1e-3 else f"{seconds:.2g}")
+    if 0 < seconds < 1e-4:
+        return f"{seconds * 1e6:g} µs" if seconds >= 1e-6 else f"{seconds * 1e9:g} ns"
     return f"{seconds:,g} s" if seconds >= 1 else f"{seconds * 1e3:g} ms"
 
 

@@ -1,21 +1,29 @@
 """Running the trials of a plan that its folder does not hold yet."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from benchmarks import cli, entrants
+from benchmarks import cli, entrants, stated
 from benchmarks.manifest import Manifest
-from benchmarks.planning import Trial
+from benchmarks.plans import Plan, Trial
 from benchmarks.records import Record
-from benchmarks.running import pool, trial
-from benchmarks.store import Store
-from bilevel import Problem
+from benchmarks.running import pool, preparation, trial
+from benchmarks.store import Store, model_key
+from bilevel import InputError, Problem
+
+
+def prepare(plan: Plan, problems: Mapping[str, Problem]) -> None:
+    """Set each solver up on its first instance of each group. Call it before writing anything."""
+    firsts: dict[tuple[str, str, str], Trial] = {}
+    for each in plan.trials():
+        firsts.setdefault((each.instance.suite, each.instance.group, each.entrant.key), each)
+    preparation.warm_up((problems[each.instance.key], each.entrant) for each in firsts.values())
 
 
 def finish(manifest: Manifest, problems: Mapping[str, Problem], store: Store) -> None:
-    """Nothing is written until the solvers are prepared, which may still find bad input."""
     stored = {key for key, _ in store.records()}
     planned = {each.key: each for each in manifest.plan.trials()}
     missing = [each for key, each in planned.items() if key not in stored]
@@ -25,8 +33,6 @@ def finish(manifest: Manifest, problems: Mapping[str, Problem], store: Store) ->
             f"They stay in {store.trials_path}, and are not in this report."
         )
     cli.say(f"{len(missing)} of {len(planned)} trials to run, into {store.folder}")
-    if missing:
-        trial.warm_up(problems.values(), dict.fromkeys(each.entrant for each in missing))
     store.begin(manifest, problems)
     try:
         _run(missing, problems, store, manifest.jobs)
@@ -47,13 +53,23 @@ def _run(trials: list[Trial], problems: Mapping[str, Problem], store: Store, job
         redirect_stderr=False,
     )
     bar = progress.add_task("Trials", total=len(trials))
+    stored_models = set(store.models())
 
     def work(index: int) -> Record:
         instance, entrant, seed, budget_s = trials[index]
-        return trial.run(problems[instance.key], entrant, seed, budget_s)
+        record = trial.run(problems[instance.key], entrant, seed, budget_s)
+        return record if instance.keeps_solutions else record.without_solutions()
+
+    def keep_model(key: str, folder: str) -> None:
+        if key not in stored_models:
+            stored_models.add(key)
+            with suppress(InputError):  # A user's solver may name a folder that is not ours.
+                store.add_model(key, stated.model_record(folder))
 
     def done(index: int, record: Record) -> None:
         entrants.require_unchanged(trials[index].entrant)
+        if model := record.stated.model:
+            keep_model(model_key(trials[index].entrant, model), model.folder)
         store.add(trials[index], record)
         progress.update(bar, advance=1, refresh=True)
 

@@ -1,52 +1,30 @@
 """One supervised trial: the solver runs in a process of its own, and the referee runs here."""
 
-import gc
+import json
+import math
 import random
-import sys
 import time
 import traceback
-from collections.abc import Iterable
-from contextlib import redirect_stdout
+import zlib
+from typing import Any
 
 import numpy as np
 
-from benchmarks import cli
+from benchmarks import stated
 from benchmarks.entrants import SETUP_LIMIT_S, Entrant
-from benchmarks.records import Record, Refereed
-from benchmarks.running import processes
+from benchmarks.records import Record
+from benchmarks.running import preparation, processes, refereeing
 from benchmarks.running.processes import Child
-from bilevel import BilevelProblem, Problem, Verdict, referee
-from solvers import Run, registry
+from bilevel import BilevelProblem, InputError, Problem
+from solvers import Run, Solver, registry
 from solvers.journal import Journal
-from solvers.result import Outcome, Result, Status, collect, execute
+from solvers.result import Outcome, Status, collect, execute
 
 GRACE_S = 1.0
 """How long a solver may run past its budget before it is stopped."""
 
 _MESSAGE_LENGTH = 8192
-
-
-def warm_up(problems: Iterable[Problem], entrants: Iterable[Entrant]) -> None:
-    """Import and compile here, once, what every forked trial would otherwise have to."""
-    cli.say("Preparing the solvers. A first run compiles them, which takes up to a minute.")
-    with redirect_stdout(sys.stderr):
-        for problem in {type(problem): problem for problem in problems}.values():
-            if isinstance(problem, BilevelProblem):
-                _exercise(problem)
-        for entrant in entrants:
-            for solver in registry.create(entrant.spec) if entrant.built_in else ():
-                solver.prepare()
-    gc.freeze()  # Or a trial's first full collection would copy all of this process's memory.
-
-
-def _exercise(problem: BilevelProblem) -> None:
-    """Call everything that a solver or the referee may ask of this type of problem."""
-    leader = problem.leader.space.sample(np.random.default_rng(0), 1)
-    problem.repair_leader(leader)
-    follower = problem.respond(leader).rows
-    problem.repair_follower(leader, follower)
-    problem.evaluate(leader, follower)
-    referee(problem, problem.solution(leader[0], follower[0]))
+_DETAIL_LENGTH = 16_384
 
 
 def run(problem: Problem, entrant: Entrant, seed: int, budget_s: float) -> Record:
@@ -57,17 +35,46 @@ def run(problem: Problem, entrant: Entrant, seed: int, budget_s: float) -> Recor
         return Record(status="error", message=traceback.format_exc())
 
 
+class _Watch:
+    """When the supervisor stops the solver's process: after its budget, or a policy's silence."""
+
+    def __init__(self, problem: Problem, budget_s: float, silence_limit_s: float | None) -> None:
+        self._budget_s, self._silence_limit_s = budget_s, silence_limit_s
+        self.journal = Journal(math.inf if silence_limit_s else budget_s, problem.packed_size_bytes)
+        self._pulse, self._heard_at = 0, -math.inf
+
+    def deadline(self, child: Child) -> float:
+        if (started_at := child.told.get("clock_started_at")) is None:
+            return child.started_at + SETUP_LIMIT_S
+        if self._silence_limit_s is None:
+            return started_at + self._budget_s + GRACE_S
+        if self._pulse != self.journal.pulse[0]:
+            self._pulse, self._heard_at = self.journal.pulse[0], time.monotonic()
+        return max(started_at, self._heard_at) + self._silence_limit_s
+
+    def reason(self, child: Child) -> str:
+        if "clock_started_at" not in child.told:
+            return f"it was stopped after {SETUP_LIMIT_S:g} s of set-up"
+        if self._silence_limit_s is None:
+            return f"it was stopped {GRACE_S:g} s after its budget"
+        return f"it was stopped after {self._silence_limit_s:g} s without a decision"
+
+
 def _supervise(problem: Problem, entrant: Entrant, seed: int, budget_s: float) -> Record:
-    journal = Journal(budget_s, problem.packed_size_bytes)
+    form = entrant.form(problem)
+    silence_limit_s = form.silence_limit_s if form else None
+    watch = _Watch(problem, budget_s, silence_limit_s)
     child = processes.isolate(
-        lambda tell: vars(_solve(problem, entrant, seed, journal, tell)),
-        lambda child: _deadline(child, budget_s),
+        lambda tell: vars(_solve(problem, entrant, seed, watch.journal, tell)), watch.deadline
     )
-    result = collect(problem, journal, _outcome(child))
-    incumbents = _refereed(problem, result)
+    result = collect(problem, watch.journal, _outcome(child, watch))
+    incumbents = refereeing.refereed(problem, result)
     status, message = result.status, result.message
-    if status == "ok" and not (last := incumbents[-1].verdict).feasible:
+    if status == "ok" and incumbents and not (last := incumbents[-1].verdict).feasible:
         status, message = "no_solution", f"its last solution breaks {', '.join(last.violations)}"
+    details = _trimmed(result.details)
+    if entrant.model is not None and status != "unsupported":
+        details = stated.implied_by_model(entrant.model, problem) | details
     return Record(
         status=status,
         message=message[-_MESSAGE_LENGTH:],
@@ -75,33 +82,41 @@ def _supervise(problem: Problem, entrant: Entrant, seed: int, budget_s: float) -
         seconds=result.seconds,
         cpu_seconds=result.cpu_seconds,
         setup_seconds=child.told.get("clock_started_at", child.ended_at) - child.started_at,
-        allocation_seconds=_allocation_seconds(problem, incumbents),
+        allocation_seconds=refereeing.allocation_seconds(problem, incumbents),
         follower_use=child.told.get("follower_use", ""),
+        own_follower_values=refereeing.own_follower_values(problem, incumbents),
+        budgeted=silence_limit_s is None,
+        bound_only=form is not None and form.bound_only,
         counts=result.counts,
         bounds=result.bounds,
-        details=result.details,
+        details=details,
         incumbents=incumbents,
     )
 
 
-def _deadline(child: Child, budget_s: float) -> float:
-    """When the supervisor stops the solver's process."""
-    if "clock_started_at" in child.told:
-        return child.told["clock_started_at"] + budget_s + GRACE_S
-    return child.started_at + SETUP_LIMIT_S
+def _trimmed(details: dict[str, Any]) -> dict[str, Any]:
+    """A policy that notes every decision would otherwise fill the folder and the memory."""
+    too_long = f"left out: more than {_DETAIL_LENGTH:,} characters"
+    return {
+        name: value if len(json.dumps(value)) <= _DETAIL_LENGTH else too_long
+        for name, value in details.items()
+    }
 
 
 def _solve(
     problem: Problem, entrant: Entrant, seed: int, journal: Journal, tell: processes.Tell
 ) -> Outcome:
     """The solver's side of the trial."""
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002  For solvers that use the global generators.
+    # For solvers that use the global generators. Like `run.rng`, they differ on each instance.
+    name_hash = zlib.crc32(problem.name.encode())
+    random.seed(seed << 32 | name_hash)
+    np.random.seed([seed % 2**32, name_hash, seed >> 32])  # noqa: NPY002
     try:
-        solver = registry.choose(registry.create(entrant.spec), problem)
+        solver = _choose(preparation.candidates(entrant), problem)
         if isinstance(solver, str):
             return Outcome(status="unsupported", message=solver)
         solver.prepare()
+        solver.set_up(problem)
     except (Exception, SystemExit) as error:
         status: Status = "crashed" if isinstance(error, MemoryError) else "error"
         return Outcome(status=status, message=traceback.format_exc())
@@ -116,6 +131,14 @@ def _solve(
     return execute(solver, problem, journal, seed)
 
 
+def _choose(candidates: list[Solver], problem: Problem) -> Solver | str:
+    try:
+        registry.posed(candidates, problem)
+    except InputError as error:  # Why no problem of the solver's kind derives from this one.
+        return str(error)
+    return registry.choose(candidates, problem)
+
+
 def _touch_reporting(problem: Problem, journal: Journal) -> None:
     """A fork copies memory as it is first used, which would dominate a fast solver's time."""
     if isinstance(problem, BilevelProblem):
@@ -123,44 +146,13 @@ def _touch_reporting(problem: Problem, journal: Journal) -> None:
         rehearsal.report(problem.solution(problem.leader.space.lower))
 
 
-def _outcome(child: Child) -> Outcome:
+def _outcome(child: Child, watch: _Watch) -> Outcome:
     if child.result is not None:
         return Outcome(**child.result)
-    on_clock = "clock_started_at" in child.told
-    if not child.stopped:
-        message = f"its process {child.cause_of_death}"
-    elif on_clock:
-        message = f"it was stopped {GRACE_S:g} s after its budget"
-    else:
-        message = f"it was stopped after {SETUP_LIMIT_S:g} s of set-up"
+    setup_cpu_s = child.told.get("setup_cpu_seconds", child.cpu_seconds)
     return Outcome(
         status="timeout" if child.stopped else "crashed",
-        message=message,
+        message=watch.reason(child) if child.stopped else f"its process {child.cause_of_death}",
         seconds=child.ended_at - child.told.get("clock_started_at", child.ended_at),
-        cpu_seconds=max(child.cpu_seconds - child.told["setup_cpu_seconds"], 0) if on_clock else 0,
+        cpu_seconds=max(child.cpu_seconds - setup_cpu_s, 0),
     )
-
-
-def _refereed(problem: Problem, result: Result) -> list[Refereed]:
-    verdicts: dict[bytes, Verdict] = {}
-    incumbents = []
-    for seconds, solution, counts in result.incumbents:
-        if (packed := problem.pack(solution)) not in verdicts:
-            verdicts[packed] = referee(problem, solution)
-        incumbents.append(
-            Refereed(seconds=seconds, solution=solution, counts=counts, verdict=verdicts[packed])
-        )
-    return incumbents
-
-
-def _allocation_seconds(problem: Problem, incumbents: list[Refereed]) -> float | None:
-    """The time of the last report, plus one follower call if it came with no valid response."""
-    if not incumbents or not (last := incumbents[-1]).verdict.feasible:
-        return None
-    if isinstance(problem, BilevelProblem):
-        leader, response = problem.read_solution(last.solution)
-        if response is None or last.verdict.response_violations:
-            start = time.perf_counter()
-            problem.respond(leader)
-            return last.seconds + time.perf_counter() - start
-    return last.seconds

@@ -1,13 +1,17 @@
 """Running the real commands, with solver files written for the test."""
 
 import csv
+import json
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
 DATA = Path(__file__).parent.parent / "data" / "slicing"
 CELL = DATA / "instances" / "cell-00.json"
+ADMISSION = DATA.parent / "admission"
 
 _SOLVER = """\
 import ctypes, os, subprocess, sys, time
@@ -24,6 +28,21 @@ class Mine(Solver):
     name = {name!r}
 {members}
     def solve(self, problem, run):
+{body}
+"""
+
+_POLICY = """\
+import ctypes, os, time
+from solvers import Policy
+
+class Mine(Policy):
+    name = {name!r}
+
+    def start(self, scenario, run):
+        self.run, self.count = run, 0
+
+    def decide(self, view):
+        self.count += 1
 {body}
 """
 
@@ -48,6 +67,17 @@ def solver_file(path, body="run.report(even(problem))", name=None, members=""):
         )
     )
     return path
+
+
+def policy_file(path, body="return True"):
+    """`body` is that of `decide`, where `self.count` is the number of this request."""
+    path.write_text(_POLICY.format(name=path.stem, body=textwrap.indent(body, " " * 8)))
+    return path
+
+
+def printed_json(done, code=0):
+    assert done.returncode == code, done.stderr
+    return json.loads(done.stdout, parse_constant=pytest.fail)
 
 
 def rows(path):

@@ -5,6 +5,7 @@ import math
 
 import pytest
 
+import bilevel
 from benchmarks import compare, entrants, report, score, solve
 from tests.benchmarks.commands import CELL, run, solver_file
 
@@ -41,6 +42,7 @@ def refusal(tmp_path, capsys):
         ("--budget nan", "--budget: expected a positive number"),
         ("--budget 0", "--budget: expected a positive number"),
         ("--suite slice", "invalid choice: 'slice'"),
+        ("--solvers ppo:model=absent", "absent/model.json: cannot be read"),
         ("--solvers equal nbela", "did you mean 'nblea'"),
         ("--solvers equal:speed=3", "unknown option 'speed'"),
         ("--solvers equal:max_evaluations=many", "max_evaluations"),
@@ -121,3 +123,20 @@ def test_a_solution_of_the_wrong_length_exits_2_without_a_traceback(tmp_path):
     done = run("score", CELL, "short.json")
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr.startswith("error: short.json: slice_of_subchannel: expected 20 entries")
+
+
+def test_a_bad_trace_is_refused_with_its_row(refusal, tmp_path):
+    header = "id,time,class,kind,bandwidth,duration,parent"
+    (tmp_path / "log.csv").write_text(f"{header}\n0,0,class-0,deploy,2,-1,\n")
+    document = bilevel.load("scenario-1").document() | {"traces": {"test": ["log.csv"]}}
+    (tmp_path / "link.json").write_text(json.dumps(document))
+    for message in (
+        refusal(solve, "scenario-1", "--solver", "fifo", "--trace", "log.csv"),
+        refusal(compare, "--problems", "link.json"),
+    ):
+        assert "log.csv: " in message
+        assert "duration" in message
+
+
+def test_a_trace_needs_an_admission_problem(refusal):
+    assert "--trace: expected" in refusal(solve, "paper", "--solver", "equal", "--trace", "log.csv")

@@ -10,12 +10,7 @@ import bilevel
 from benchmarks import cli, entrants
 from benchmarks.running import trial
 from solvers.result import DEFAULT_BUDGET_S
-from tests.benchmarks.commands import CELL, DATA, run, solver_file
-
-
-def printed_json(done, code=0):
-    assert done.returncode == code, done.stderr
-    return json.loads(done.stdout, parse_constant=pytest.fail)
+from tests.benchmarks.commands import CELL, DATA, printed_json, run, solver_file
 
 
 def test_score_matches_the_reference_value():
@@ -66,14 +61,15 @@ def test_set_up_is_off_the_clock_and_has_a_limit(tmp_path, monkeypatch):
     assert (record.status, record.message) == ("timeout", "it was stopped after 0.1 s of set-up")
 
 
-def test_the_seed_also_sets_the_global_generators(tmp_path):
+def test_the_seed_and_the_instance_set_the_global_generators(tmp_path):
     body = "import random, numpy; run.details['draws'] = [random.random(), numpy.random.rand()]"
     entrant = entrants.inspect(str(solver_file(tmp_path / "a.py", body)))
-    first, again, other = (
-        trial.run(bilevel.load(CELL), entrant, seed, 60).details["draws"] for seed in (1, 1, 2)
+    first, again, other_seed, other_instance = (
+        trial.run(bilevel.load(source), entrant, seed, 60).details["draws"]
+        for source, seed in [(CELL, 1), (CELL, 1), (CELL, 2), ("paper", 1)]
     )
     assert first == again
-    assert not set(first) & set(other)
+    assert not set(first) & {*other_seed, *other_instance}
 
 
 @pytest.mark.parametrize("command", ["compare", "solve", "score", "report"])

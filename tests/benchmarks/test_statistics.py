@@ -7,55 +7,12 @@ import pandas as pd
 import pytest
 
 from benchmarks import statistics
-from benchmarks.entrants import Entrant
-from benchmarks.planning import Instance, Trial
-from benchmarks.records import Record, Refereed, refute_false_proofs
-from benchmarks.reporting.findings import findings
-from benchmarks.results import Finished
-from benchmarks.scores import Group
-from bilevel import Verdict
-from solvers.journal import Counts
+from benchmarks.records import Record, refute_false_proofs
+from benchmarks.reporting.findings import findings, health
+from tests.benchmarks.scored import group, record
 
 UNSUPPORTED = Record(status="unsupported")
 NOTHING = Record(status="no_solution")
-
-
-def record(*reports, bound=None, certified=True, seconds=1.0):
-    """Each report is a value, or (seconds, value). A value of None is infeasible."""
-    timed = [report if isinstance(report, tuple) else (1e-5, report) for report in reports]
-    incumbents = [
-        Refereed(
-            seconds=time,
-            solution={},
-            counts=Counts(0, 0, 0),
-            verdict=Verdict(feasible=value is not None, value=value, certified=certified),
-        )
-        for time, value in timed
-    ]
-    bounds = [] if bound is None else [(0.0, bound)]
-    return Record(status="ok", incumbents=incumbents, bounds=bounds, seconds=seconds)
-
-
-def group(sense="max", value_of_nothing=0.0, **solvers):
-    """For each solver and instance: a value, a record, or a list of them with one for each seed."""
-    trials = {}
-    for label, outcomes in solvers.items():
-        entrant = Entrant(key=label, label=label, spec=label, built_in=label != "user")
-        for index, seeds in enumerate(outcomes):
-            instance = Instance(
-                key=str(index),
-                name=str(index),
-                suite="suite",
-                group="group",
-                sense=sense,
-                optimum=None,
-                value_of_nothing=value_of_nothing,
-            )
-            for seed, each in enumerate(seeds if isinstance(seeds, list) else [seeds]):
-                made = each if isinstance(each, Record) else record(each)
-                finished = Finished(Trial(instance, entrant, seed, 1.0), made)
-                trials.setdefault(instance, []).append(finished)
-    return Group(trials)
 
 
 def finals(scored):
@@ -152,7 +109,7 @@ def test_a_winner_needs_a_paired_difference_that_excludes_zero():
 def test_the_finding_says_when_trials_lacked_a_whole_core():
     def last_finding(cpu_seconds):
         timed = record(1).model_copy(update={"cpu_seconds": cpu_seconds})
-        return findings(group(a=[timed]))[-1].text
+        return health([group(a=[timed])])[-1].text
 
     assert "50% of a core" in last_finding(0.5)
     assert "of a core" not in last_finding(0.99)

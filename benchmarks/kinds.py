@@ -1,0 +1,67 @@
+"""All that planning and running need to know of each kind of problem."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from bilevel import BilevelProblem, Problem, referee
+from bilevel.admission import AdmissionProblem, View
+from bilevel.slicing import SlicingProblem
+from solvers import Policy
+
+
+class Traits(NamedTuple):
+    noun: str = "instance"
+    """What a report calls it."""
+    size: str = ""
+    """Where the kind has sizes, instances of one size are averaged together."""
+    has_bulky_solutions: bool = False
+    other_inputs: tuple[Path, ...] = ()
+    """Files that its document names without a hash, and that solvers may be tuned on."""
+
+
+def traits(problem: Problem) -> Traits:
+    if isinstance(problem, SlicingProblem):
+        counts = problem.subchannel_count, problem.slice_count, problem.user_count
+        nouns = "sub-channel", "slice", "user"
+        sizes = (f"{n:,} {noun}{'s' * (n != 1)}" for n, noun in zip(counts, nouns, strict=True))
+        return Traits(size=", ".join(sizes))
+    if isinstance(problem, AdmissionProblem):
+        recorded = problem.scenario.file.traces
+        return Traits(
+            noun="measured trace" if problem.measured else "simulated trace",
+            has_bulky_solutions=True,
+            other_inputs=tuple(map(Path, recorded.train if recorded else ())),
+        )
+    return Traits()
+
+
+def drawn(problem: Problem, seed: int, index: int = 0) -> Problem:
+    """An admission scenario with a simulated trace, unless it names one. Else `problem` itself."""
+    if isinstance(problem, AdmissionProblem) and not problem.source.is_chosen:
+        return problem.drawn(seed, index)
+    return problem
+
+
+def exercise(problem: Problem) -> None:
+    """Call everything that a solver or the referee may ask of this type of problem."""
+    if isinstance(problem, BilevelProblem):
+        leader = problem.leader.space.sample(np.random.default_rng(0), 1)
+        problem.repair_leader(leader)
+        follower = problem.respond(leader).rows
+        problem.repair_follower(leader, follower)
+        problem.evaluate(leader, follower)
+        referee(problem, problem.solution(leader[0], follower[0]))
+    elif isinstance(problem, AdmissionProblem):
+        _StandIn().set_up(problem)
+        referee(problem, problem.solution(np.ones(len(problem.trace), bool)))
+
+
+class _StandIn(Policy):
+    """Setting it up loads the kernels that every user's policy calls."""
+
+    name = "stand-in"
+
+    def decide(self, view: View) -> bool:
+        return True

@@ -1,0 +1,55 @@
+"""The trials of a comparison, as plain data."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from benchmarks import fingerprints
+from benchmarks.entrants import Entrant
+from bilevel import Sense
+
+
+class Instance(BaseModel, frozen=True):
+    """What the runner and the statistics need to know of a problem."""
+
+    key: str
+    """Changes with the problem's content."""
+    name: str
+    suite: str
+    group: str
+    sense: Sense
+    optimum: float | None
+    value_of_nothing: float | None
+    noun: str = "instance"
+    size: str = ""
+    keeps_solutions: bool = True
+    """Bulky solutions are stored only for the first instance of a group."""
+    solvers: tuple[str, ...] = ()
+    """The labels of those that run on it."""
+
+
+class Trial(NamedTuple):
+    instance: Instance
+    entrant: Entrant
+    seed: int
+    budget_s: float
+
+    @property
+    def key(self) -> str:
+        return fingerprints.of_data(self.instance.key, self.entrant.key, self.seed, self.budget_s)
+
+
+class Plan(BaseModel, frozen=True):
+    budget_s: float
+    seeds: list[int]
+    entrants: list[Entrant]
+    instances: list[Instance]
+
+    def trials(self) -> Iterator[Trial]:
+        """One instance after another, so that an unfinished run has whole instances to report."""
+        by_label = {entrant.label: entrant for entrant in self.entrants}
+        for instance in self.instances:
+            for seed in self.seeds:
+                for label in instance.solvers:
+                    yield Trial(instance, by_label[label], seed, self.budget_s)

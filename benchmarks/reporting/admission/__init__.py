@@ -1,0 +1,24 @@
+"""The chapter of an admission scenario. Policies have no budget and no follower."""
+
+from benchmarks.reporting import style
+from benchmarks.reporting.admission import findings, paper, plots, tables
+from benchmarks.reporting.blocks import Block, Chapter
+from benchmarks.scores import Group
+from benchmarks.store import Store
+from bilevel.admission import AdmissionProblem
+
+
+def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chapter:
+    problem = store.problem(group.instances[0])
+    assert isinstance(problem, AdmissionProblem)
+    published = paper.figures(problem)
+    blocks: list[Block] = []
+    if group.standings:
+        blocks.append(tables.revenue(group, published, f"{name}-revenue"))
+        blocks.append(tables.costs(group, f"{name}-costs"))
+    if any(standing.answered.any() for standing in group.standings):
+        blocks.append(plots.revenue(group, f"{name}-revenue", styles))
+        blocks += plots.occupancy(group, problem, f"{name}-occupancy")
+    return Chapter(
+        findings.brief(group), findings.findings(group, problem), blocks, tables.summary(group)
+    )

@@ -1,0 +1,69 @@
+"""The closing sections: the rules of the comparison, and what it ran on."""
+
+from benchmarks import statistics
+from benchmarks.manifest import Manifest
+from benchmarks.reporting.blocks import Block, Listing, Paragraph
+from benchmarks.reporting.wording import counted, duration
+from benchmarks.scores import Group
+from solvers.journal import SILENCE_LIMIT_S
+
+_REFEREE = (
+    "No solver's own figure is ranked. The referee takes the leader's decision, solves the "
+    "followers' problems itself, and scores the leader under their answers."
+)
+_CLOCK = (
+    "Each trial runs in a process of its own, with numerical libraries on one thread. The clock "
+    "covers all that depends on the instance, but not imports, compilation or the referee. "
+    "Quality at a time is the refereed value of the latest recommendation then, never the best in "
+    "hindsight. Reports after the budget do not count."
+)
+_POLICIES = (
+    "An admission policy answers one request at a time and never sees the future. The referee "
+    "replays its decisions to find its revenue. All policies play the same traces. Their time is "
+    f"measured and not limited, but {duration(SILENCE_LIMIT_S)} without a decision is a timeout. "
+    "Work that depends on the scenario alone is done once, and shown as training or tuning time."
+)
+_FAILURES = (
+    "A trial keeps what it reported in time, however it ended. Without a feasible recommendation "
+    "it scores the worst refereed value on its instance, or the value of doing nothing if that is "
+    "worse. Declining an instance is not a failure."
+)
+_BOUNDS = (
+    "Gaps use the known optimum, or else the tightest bound from a built-in solver. A bound that "
+    "a certified value contradicts is dropped, and its trial is an error."
+)
+_STATISTICS = (
+    f"Seeds are averaged first, and instances are then resampled {statistics.RESAMPLES:,} times "
+    f"for {statistics.CONFIDENCE:.0%} bootstrap intervals; in a group of one instance the seeds "
+    "are. A solver is called best only if, against every other, on at least "
+    f"{statistics.FEWEST_UNITS} that both ran, the interval of their paired difference excludes "
+    "zero. That can hold even where their own intervals overlap."
+)
+
+
+def rules(groups: list[Group]) -> list[Block]:
+    suites = {group.suite for group in groups}
+    parts = {"Referee.": _REFEREE, "Clock.": _CLOCK} if suites - {"admission"} else {}
+    parts |= {"Policies.": _POLICIES} if "admission" in suites else {}
+    parts |= {"Failures.": _FAILURES, "Bounds.": _BOUNDS, "Statistics.": _STATISTICS}
+    return [Paragraph(text, lead) for lead, text in parts.items()]
+
+
+def set_up(manifest: Manifest) -> list[Block]:
+    hardware, seeds = manifest.hardware, manifest.seeds
+    versions = [f"{name} {version}" for name, version in manifest.versions.items()]
+    commit = f" Commit {manifest.commit}." if manifest.commit else ""
+    return [
+        Listing(manifest.command),
+        Paragraph(
+            f"A budget of {duration(manifest.plan.budget_s)}, with {counted(len(seeds), 'seed')} "
+            f"from {seeds[0]}, {manifest.jobs} at a time. Started {manifest.started}.",
+            "Trials.",
+        ),
+        Paragraph(
+            f"{hardware.processor}, {counted(hardware.cores, 'core')} available, "
+            f"{hardware.system}.",
+            "Machine.",
+        ),
+        Paragraph(f"{', '.join(versions)}.{commit}", "Software."),
+    ]

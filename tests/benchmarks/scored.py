@@ -1,0 +1,53 @@
+"""Groups of made-up trials, for testing what is computed from them."""
+
+from benchmarks.entrants import Entrant
+from benchmarks.plans import Instance, Trial
+from benchmarks.records import Record, Refereed
+from benchmarks.results import Finished
+from benchmarks.scores import Group
+from bilevel import Verdict
+from solvers.journal import Counts
+
+
+def record(*reports, bound=None, certified=True, seconds=1.0, **fields):
+    """Each report is a value, or (seconds, value). A value of None is infeasible."""
+    timed = [report if isinstance(report, tuple) else (1e-5, report) for report in reports]
+    incumbents = [
+        Refereed(
+            seconds=time,
+            solution={},
+            counts=Counts(0, 0, 0),
+            verdict=Verdict(feasible=value is not None, value=value, certified=certified),
+        )
+        for time, value in timed
+    ]
+    bounds = [] if bound is None else [(0.0, bound)]
+    return Record(status="ok", incumbents=incumbents, bounds=bounds, seconds=seconds, **fields)
+
+
+def group(sense="max", value_of_nothing=0.0, **solvers):
+    """For each solver and instance: a value, a record, or a list of them with one for each seed.
+
+    A solver is a user's if it is called "user", and learns if its name starts with "learned".
+    """
+    trials = {}
+    for label, outcomes in solvers.items():
+        learned = label.startswith("learned")
+        entrant = Entrant(
+            key=label, label=label, spec=label, built_in=label != "user", learned=learned
+        )
+        for index, seeds in enumerate(outcomes):
+            instance = Instance(
+                key=str(index),
+                name=str(index),
+                suite="suite",
+                group="group",
+                sense=sense,
+                optimum=None,
+                value_of_nothing=value_of_nothing,
+            )
+            for seed, each in enumerate(seeds if isinstance(seeds, list) else [seeds]):
+                made = each if isinstance(each, Record) else record(each)
+                finished = Finished(Trial(instance, entrant, seed, 1.0), made)
+                trials.setdefault(instance, []).append(finished)
+    return Group(trials)
