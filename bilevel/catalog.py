@@ -25,12 +25,17 @@ PRESETS = {
     "paper-k10": "bilevel.slicing.presets:paper_k10",
     "paper-k40": "bilevel.slicing.presets:paper_k40",
     "paper-x10": "bilevel.slicing.presets:paper_x10",
+    "medium": "bilevel.slicing.presets:medium",
+    "large": "bilevel.slicing.presets:large",
 }
 """Generators: functions of (seed, index, purpose) that draw one instance."""
 
 NAMED = {
-    "smd1": "bilevel.smd:SmdProblem",
-    "smd11": "bilevel.smd:SmdProblem",
+    **{
+        f"smd{number}{size}": "bilevel.smd:SmdProblem"
+        for size in ("", "-d10", "-d20")
+        for number in range(1, 13)
+    },
     "scenario-1": "bilevel.admission.presets:paper",
     "scenario-2": "bilevel.admission.presets:paper",
     "cell": "bilevel.admission.presets:cell",

@@ -1,0 +1,1 @@
+"""`search`: the best anytime solvers that we can write."""
