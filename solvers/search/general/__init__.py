@@ -1,0 +1,1 @@
+"""`search` for problems with no known structure."""
