@@ -1,0 +1,1 @@
+"""Mathematical programming for linear and mixed-integer bi-level problems."""
