@@ -1,11 +1,11 @@
-"""Training one solver into one folder, which no other training may then write to."""
+"""Training a solver into a folder for each seed, which no other training may then write to."""
 
 import fcntl
 import os
 import re
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,58 +33,82 @@ def train(
 
     An unfinished training in that folder is resumed, and a finished one is left as it is.
     """
+    return train_seeds(solver, problem, range(seed, seed + 1), out)[0]
+
+
+def train_seeds(
+    solver: str, problem: str | None, seeds: range, out: Path | None = None
+) -> list[tuple[Path, Record]]:
+    """The same for each seed. Several seeds' models go into the folders s0, s1, … of `out`."""
+    learned, problem, posed = _learner_for(solver, problem)
+    options = learned.options.model_dump(mode="json")
+    if options.pop("model", None) is not None:
+        raise InputError("model: this option is for solving; give a new model's folder as --out")
+    jobs = {}
+    for seed in seeds:
+        folder = Path("models", _plain(f"{learned.name}-{posed.name}-s{seed}"))
+        if out:
+            folder = out / f"s{seed}" if len(seeds) > 1 else out
+        jobs[folder] = Job(
+            solver=learned.name, options=options, seed=seed, problem=posed.document()
+        )
+    command = ["python", "-m", "rl.train", solver, "--problem", problem]
+    with ExitStack() as claims:
+        for folder, job in jobs.items():
+            claims.enter_context(_claimed(folder, job))
+        # Marks go only when all are saved, so a kill between two saves resumes the same stack.
+        marked = {folder: job for folder, job in jobs.items() if (folder / _JOB_FILE).exists()}
+        together = hasattr(learned, "train_seeds")
+        for group in [marked] if together else [{folder: marked[folder]} for folder in marked]:
+            if not all((folder / models.RECORD_FILE).exists() for folder in group):
+                _run(learned, posed, group, command)
+        return [(folder, _finish(folder)) for folder in jobs]
+
+
+def on_device(solver: str, device: str) -> str:
+    """`solver` with its `device` option set."""
+    for found in registry.create(solver):
+        if "device" not in type(found.options).model_fields:
+            raise InputError(f"--device: {found.name} trains only on the cpu, got {device!r}")
+    spec = registry.parse(solver)
+    options = spec.options | {"device": device}
+    return f"{spec.source}:" + ",".join(f"{name}={value}" for name, value in options.items())
+
+
+def _learner_for(solver: str, problem: str | None) -> tuple[Any, str, Problem]:
+    """The solver that will learn, the problem's name or path, and the problem as it is posed."""
     candidates = [found for found in registry.create(solver) if hasattr(found, "train")]
     if not candidates:
         raise InputError(f"solver {solver}: expected a learned solver, one with a train method")
     problem = problem or _default_problem(candidates)
     posed = registry.posed(candidates, bilevel.load(problem))
-    learned: Any = next((found for found in candidates if isinstance(posed, found.accepts)), None)
+    learned = next((found for found in candidates if isinstance(posed, found.accepts)), None)
     if learned is None:
         raise InputError(f"{candidates[0].name} does not learn {posed.kind} problems")
-    options = learned.options.model_dump(mode="json")
-    if options.pop("model", None) is not None:
-        raise InputError("model: this option is for solving; give a new model's folder as --out")
-    job = Job(solver=learned.name, options=options, seed=seed, problem=posed.document())
-    folder = out or Path("models", _plain(f"{learned.name}-{posed.name}-s{seed}"))
-    with _claimed(folder, job):
-        if not (folder / models.RECORD_FILE).exists():
-            command = [
-                "python",
-                "-m",
-                "rl.train",
-                solver,
-                "--problem",
-                problem,
-                "--seed",
-                str(seed),
-            ]
-            _run(learned, posed, job, folder, shlex.join(command))
-        record = models.load(folder).record
-        _finish(folder, record)
-    return folder, record
+    return learned, problem, posed
 
 
-def _run(learned: Any, problem: Problem, job: Job, folder: Path, command: str) -> None:
-    training = Training(folder, job.seed)
-    weights = learned.train(problem, training)
-    models.save(
-        folder,
-        weights or {},
-        job=job,
-        command=command,
-        training_seconds=round(training.seconds, 2),
-        chosen_iteration=training.history.chosen_iteration,
-        curves=training.history.curves,
-    )
+def _run(learned: Any, problem: Problem, jobs: dict[Path, Job], command: list[str]) -> None:
+    training = Training(next(iter(jobs)), *(job.seed for job in jobs.values()))
+    if hasattr(learned, "train_seeds"):
+        trained = learned.train_seeds(problem, training)
+    else:
+        trained = [learned.train(problem, training)]
+    outcomes = [training.outcome(member) for member in range(len(jobs))]
+    for (folder, job), weights, outcome in zip(jobs.items(), trained, outcomes, strict=True):
+        alone = shlex.join([*command, "--seed", str(job.seed)])
+        models.save(folder, weights or {}, job=job, command=alone, **outcome)
 
 
-def _finish(folder: Path, record: Record) -> None:
+def _finish(folder: Path) -> Record:
+    record = models.load(folder).record
     if record.curves and (folder / _JOB_FILE).exists():
         from rl import curves
 
         curves.draw(record).savefig(folder / CURVES_FILE)
-    for name in (CHECKPOINT_FILE, _JOB_FILE):
-        (folder / name).unlink(missing_ok=True)
+    for path in (*folder.glob(f"*{CHECKPOINT_FILE}"), folder / _JOB_FILE):
+        path.unlink(missing_ok=True)
+    return record
 
 
 def _default_problem(candidates: list[Solver]) -> str:

@@ -5,22 +5,34 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
+_LEARNED = "dctd3, matd3, maddpg, policy, ppo, ppo-paper"
+_MOST_SEED, _MOST_SEEDS = 2**32 - 1, 100
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m rl.train", description=__doc__, allow_abbrev=False)
     parser.add_argument(
-        "solver", metavar="SOLVER", help="ppo, ppo-paper, name:option=value,... or a .py file"
+        "solver", metavar="SOLVER", help=f"{_LEARNED}, name:option=value,... or a .py file"
     )
     parser.add_argument(
-        "--problem", help="a JSON file or a built-in name (default: paper, or scenario-1)"
+        "--problem", help="a file or a built-in name (default: paper, or scenario-1)"
     )
-    parser.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
+    parser.add_argument(
+        "--seed", type=_whole(0, _MOST_SEED), default=0, metavar="N", help="default: 0"
+    )
+    parser.add_argument(
+        "--seeds",
+        type=_whole(1, _MOST_SEEDS),
+        default=1,
+        metavar="N",
+        help="train N models, from --seed on, into the folders s0, s1, ... of --out",
+    )
+    parser.add_argument("--device", default="cpu", help="as torch names it (default: cpu)")
     parser.add_argument(
         "--out", type=Path, metavar="FOLDER", help="default: models/SOLVER-PROBLEM-sSEED"
     )
@@ -32,34 +44,42 @@ def main(argv: Sequence[str] | None = None) -> int:
     from rl.training import VALIDATION
     from solvers import registry
 
+    seeds, solver = range(args.seed, args.seed + args.seeds), args.solver
     try:
+        spec = registry.parse(solver)
+        if args.device != "cpu":
+            solver = jobs.on_device(solver, args.device)
         with redirect_stdout(sys.stderr):
-            folder, record = jobs.train(args.solver, args.problem, args.seed, args.out)
+            trained = jobs.train_seeds(solver, args.problem, seeds, args.out)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return _BAD_INPUT
     except KeyboardInterrupt:
         print("Interrupted. The same command resumes.", file=sys.stderr)
         return _INTERRUPTED
-    source = registry.parse(args.solver).source
-    print(f"To use the model: --solver {shlex.quote(f'{source}:model={folder}')}", file=sys.stderr)
-    values = [value for _, value in record.curves.get(VALIDATION, [])]
-    summary = {
-        "model": str(folder),
-        "training_seconds": record.training_seconds,
-        "chosen_iteration": record.chosen_iteration,
-        "validation_value": max(values, default=None),
-    }
-    print(json.dumps(summary))
+    for folder, record in trained:
+        usage = shlex.quote(f"{spec.source}:model={folder}")
+        print(f"To use the model: --solver {usage}", file=sys.stderr)
+        values = [value for _, value in record.curves.get(VALIDATION, [])]
+        summary = {
+            "model": str(folder),
+            "training_seconds": record.training_seconds,
+            "chosen_iteration": record.chosen_iteration,
+            "validation_value": max(values, default=None),
+        }
+        print(json.dumps(summary))
     return 0
 
 
-def _seed(text: str) -> int:
-    if not (text.isdecimal() and int(text) < 2**32):
-        raise argparse.ArgumentTypeError(
-            f"expected a whole number from 0 to 2^32 - 1, got {text!r}"
-        )
-    return int(text)
+def _whole(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(
+                f"expected a whole number from {least} to {most}, got {text!r}"
+            )
+        return int(text)
+
+    return number
 
 
 if __name__ == "__main__":

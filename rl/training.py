@@ -4,22 +4,28 @@ import json
 import math
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
 from bilevel.errors import InputError, blaming
-from rl import models
-from rl.models import Arrays
+from bilevel.files import check_format
+from rl import models, progress
+from rl.models import Arrays, Record
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 VALIDATION = "validation value"
 """The name of the curve that picks the model."""
 
+Curves = dict[str, list[list[float]]]
+"""For each figure, its [iteration, value] points."""
+
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0
+_USUAL_CHECKPOINT_BYTES = 5e6
+"""Larger checkpoints are rarer in proportion, so that writing them costs no more."""
 
 
 def _cpu_seconds() -> float:
@@ -53,84 +59,164 @@ class Learner(ABC):
     def restore(self, state: Arrays) -> None: ...
 
 
+class Stack(ABC):
+    """A Learner for several seeds at once. A member is a seed's place in `Training.seeds`."""
+
+    iterations: int
+    validation_interval: int = 1
+
+    @abstractmethod
+    def iterate(
+        self, iteration: int, rngs: Sequence[np.random.Generator]
+    ) -> list[dict[str, float]]: ...
+
+    @abstractmethod
+    def validate(self, member: int) -> dict[str, float]:
+        """Figures for the curves, with VALIDATION among them."""
+
+    @abstractmethod
+    def weights(self, member: int) -> Arrays: ...
+
+    @abstractmethod
+    def state(self) -> Arrays: ...
+
+    @abstractmethod
+    def restore(self, state: Arrays) -> None: ...
+
+
+class _StackOfOne(Stack):
+    def __init__(self, learner: Learner) -> None:
+        self._learner = learner
+        self.iterations, self.validation_interval = learner.iterations, learner.validation_interval
+
+    def iterate(
+        self, iteration: int, rngs: Sequence[np.random.Generator]
+    ) -> list[dict[str, float]]:
+        return [self._learner.iterate(iteration, *rngs)]
+
+    def validate(self, member: int) -> dict[str, float]:
+        return {VALIDATION: self._learner.validate()}
+
+    def weights(self, member: int) -> Arrays:
+        return self._learner.weights()
+
+    def state(self) -> Arrays:
+        return self._learner.state()
+
+    def restore(self, state: Arrays) -> None:
+        self._learner.restore(state)
+
+
 @dataclass
 class History:
+    """One seed's training so far."""
+
+    seed: int
     iterations_done: int = 0
-    seconds: float = 0.0
     chosen_iteration: int | None = None
     chosen_value: float = -math.inf
-    curves: dict[str, list[list[float]]] = field(default_factory=dict)
-    """For each figure, its [iteration, value] points."""
+    curves: Curves = field(default_factory=dict)
+
+    def log(self, iteration: int, figures: dict[str, float]) -> None:
+        self.iterations_done = iteration
+        for name, value in figures.items():
+            if not math.isfinite(value):
+                raise FloatingPointError(f"{name} is {value} in iteration {iteration}")
+            self.curves.setdefault(name, []).append([iteration, float(f"{value:.6g}")])
 
 
 class Training:
-    """What `rl.train` hands to a solver's `train`, beside the problem."""
+    """What `rl.train` hands to a solver's `train` or `train_seeds`, beside the problem."""
 
-    def __init__(self, folder: Path, seed: int) -> None:
+    def __init__(self, folder: Path, seed: int, *more_seeds: int) -> None:
         self.folder = folder
-        """The model's folder, which exists."""
-        self.seed = seed
-        self.history = History()
+        """The first seed's folder, which exists."""
+        self.seed, self.seeds = seed, [seed, *more_seeds]
+        self.histories = [History(seed) for seed in self.seeds]
+        self._earlier_curves: list[Curves] = [{} for _ in self.seeds]
+        self._inherited_seconds, self._resumed_seconds = 0.0, 0.0
         self._started_at = _cpu_seconds()
 
     @property
     def seconds(self) -> float:
-        """The CPU time spent so far, in earlier runs of the same command too."""
-        return _cpu_seconds() - self._started_at
+        """The CPU time spent so far on all seeds, in earlier runs of the same command too."""
+        return self._resumed_seconds + _cpu_seconds() - self._started_at
 
     def run(self, learner: Learner) -> Arrays:
         """Train to the end from the last checkpoint, and give the weights that validated best."""
-        best = self._resume(learner)
-        history, saved_at_s = self.history, self.seconds
-        columns = (
-            *Progress.get_default_columns(),
-            MofNCompleteColumn(),
-            TextColumn("{task.fields[best]}"),
-        )
-        with Progress(*columns, console=Console(stderr=True)) as progress:
-            done = history.iterations_done
-            bar = progress.add_task("Training", total=learner.iterations, completed=done, best="")
-            for iteration in range(done + 1, learner.iterations + 1):
-                figures = learner.iterate(iteration, np.random.default_rng([self.seed, iteration]))
-                if iteration % learner.validation_interval == 0 or iteration == learner.iterations:
-                    figures[VALIDATION] = value = learner.validate()
-                    if value >= history.chosen_value:
-                        history.chosen_iteration, history.chosen_value = iteration, value
-                        best = learner.weights()
-                        progress.update(bar, best=f"best in validation {value:.6g}")
-                self._log(iteration, figures)
-                progress.advance(bar)
-                if self.seconds - saved_at_s >= _SECONDS_BETWEEN_CHECKPOINTS:
-                    self._save_checkpoint(learner, best)
-                    saved_at_s = self.seconds
+        return self.run_stack(_StackOfOne(learner))[0]
+
+    def run_stack(self, stack: Stack, stage: str = "") -> list[Arrays]:
+        """The same for each seed. A named `stage` trains a part that the model itself needs."""
+        path = self.folder / (f"{stage}-{CHECKPOINT_FILE}" if stage else CHECKPOINT_FILE)
+        self.histories = [History(seed) for seed in self.seeds]
+        best = self._resume(stack, path) if path.exists() else [{} for _ in self.seeds]
+        done, save_at_s = self.histories[0].iterations_done, self.seconds
+        save_at_s += _SECONDS_BETWEEN_CHECKPOINTS
+        with progress.shown(f"Training {stage}".strip(), done, stack.iterations) as advance:
+            for iteration in range(done + 1, stack.iterations + 1):
+                self._iterate(stack, iteration, best)
+                advance([history.chosen_value for history in self.histories])
+                if self.seconds >= save_at_s or (stage and iteration == stack.iterations):
+                    rarity = max(self._save(stack, best, path) / _USUAL_CHECKPOINT_BYTES, 1.0)
+                    save_at_s = self.seconds + _SECONDS_BETWEEN_CHECKPOINTS * rarity
+        if stage:
+            self._keep_curves(stage, [history.curves for history in self.histories])
         return best
 
-    def _log(self, iteration: int, figures: dict[str, float]) -> None:
-        self.history.iterations_done = iteration
-        for name, value in figures.items():
-            if not math.isfinite(value):
-                raise FloatingPointError(f"{name} is {value} in iteration {iteration}")
-            self.history.curves.setdefault(name, []).append([iteration, float(f"{value:.6g}")])
+    def build_on(self, record: Record) -> None:
+        """Count the time and the curves of a finished model that every seed here uses."""
+        self._inherited_seconds += record.training_seconds
+        self._keep_curves(record.job.solver, [record.curves] * len(self.seeds))
 
-    def _save_checkpoint(self, learner: Learner, best: Arrays) -> None:
-        self.history.seconds = self.seconds
-        history = np.frombuffer(json.dumps(vars(self.history)).encode(), np.uint8)
-        arrays = models.prefixed("learner", learner.state()) | models.prefixed("best", best)
-        models.write_whole(
-            self.folder / CHECKPOINT_FILE, models.encode(arrays | {"history": history})
-        )
+    def outcome(self, member: int) -> dict[str, Any]:
+        """What one seed's record says of its training. Seeds share the time equally."""
+        history = self.histories[member]
+        return {
+            "training_seconds": round(self._inherited_seconds + self.seconds / len(self.seeds), 2),
+            "chosen_iteration": history.chosen_iteration,
+            "curves": history.curves | self._earlier_curves[member],
+        }
 
-    def _resume(self, learner: Learner) -> Arrays:
-        path = self.folder / CHECKPOINT_FILE
-        if not path.exists():
-            return {}
+    def _keep_curves(self, stage: str, curves: list[Curves]) -> None:
+        for kept, own in zip(self._earlier_curves, curves, strict=True):
+            kept |= {f"{stage}: {name}": points for name, points in own.items()}
+
+    def _iterate(self, stack: Stack, iteration: int, best: list[Arrays]) -> None:
+        rngs = [np.random.default_rng([seed, iteration]) for seed in self.seeds]
+        for member, figures in enumerate(stack.iterate(iteration, rngs)):
+            history = self.histories[member]
+            if iteration % stack.validation_interval == 0 or iteration == stack.iterations:
+                figures |= stack.validate(member)
+                if figures[VALIDATION] >= history.chosen_value:
+                    history.chosen_iteration, history.chosen_value = iteration, figures[VALIDATION]
+                    best[member] = stack.weights(member)
+            history.log(iteration, figures)
+
+    def _save(self, stack: Stack, best: list[Arrays], path: Path) -> int:
+        """Write a checkpoint, and give its size in bytes."""
+        histories = [vars(history) for history in self.histories]
+        note = {"format": models.FORMAT, "seconds": self.seconds, "histories": histories}
+        arrays = models.prefixed("learner", stack.state())
+        arrays["history"] = np.frombuffer(json.dumps(note).encode(), np.uint8)
+        for member, weights in enumerate(best):
+            arrays |= models.prefixed(f"best{member}", weights)
+        models.write_whole(path, content := models.encode(arrays))
+        return len(content)
+
+    def _resume(self, stack: Stack, path: Path) -> list[Arrays]:
         with blaming(f"{path} (delete it to start again)"):
             arrays = models.decode(models.read_bytes(path))
             try:
-                self.history = History(**json.loads(arrays["history"].tobytes()))
-                learner.restore(models.under("learner", arrays))
+                note = json.loads(arrays["history"].tobytes())
+                check_format(note, models.FORMAT)
+                self.histories = [History(**each) for each in note["histories"]]
+                if (seeds := [history.seed for history in self.histories]) != self.seeds:
+                    raise InputError(f"it trains the seeds {seeds} together, not {self.seeds}")
+                self._resumed_seconds = max(self._resumed_seconds, note["seconds"])
+                stack.restore(models.under("learner", arrays))
+            except InputError:
+                raise
             except (KeyError, ValueError, TypeError, RuntimeError) as error:
                 raise InputError(f"damaged, or from another release: {error}") from None
-        self._started_at -= self.history.seconds
-        Console(stderr=True).print(f"Resuming after iteration {self.history.iterations_done}.")
-        return models.under("best", arrays)
+        return [models.under(f"best{member}", arrays) for member in range(len(self.seeds))]

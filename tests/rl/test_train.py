@@ -55,7 +55,7 @@ def test_a_model_records_how_it_was_made_and_which_iteration_won(quick_model):
 
 def test_an_interrupted_training_resumes_to_the_same_model(quick_model, tmp_path, monkeypatch):
     _, spec, folder = quick_model
-    log, seen = training.Training._log, []
+    log, seen = training.History.log, []
 
     def interrupt_once(self, iteration, figures):
         seen.append(iteration)
@@ -64,7 +64,7 @@ def test_an_interrupted_training_resumes_to_the_same_model(quick_model, tmp_path
         log(self, iteration, figures)
 
     monkeypatch.setattr(training, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(training.Training, "_log", interrupt_once)
+    monkeypatch.setattr(training.History, "log", interrupt_once)
     command = [spec, "--problem", "scenario-1", "--seed", "1", "--out", str(tmp_path)]
     assert train.main(command) == 130
     assert train.main(command) == 0
