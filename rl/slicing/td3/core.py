@@ -15,7 +15,7 @@ from bilevel import InputError
 from rl.models import Arrays
 from rl.slicing.episodes.base import Singles
 from rl.slicing.td3.actors import Actors
-from rl.slicing.td3.networks import Layers, Networks, backward, forward
+from rl.slicing.td3.networks import Layers, Networks, backward, forward, squash_
 from rl.slicing.td3.settings import Settings
 
 _SMOOTHING_LIMIT = 0.5
@@ -55,6 +55,7 @@ class Td3:
         self._counts = np.zeros(2, np.int64)
         """Transitions stored, and updates made."""
 
+    @torch.inference_mode()
     def explore(self, states: Singles, noise: float) -> Singles:
         actions = self._act(self.actors.layers, torch.from_numpy(states).to(self._device))
         return actions.add_(self._normal(actions), alpha=noise).clamp_(-1, 1).cpu().numpy()
@@ -72,10 +73,11 @@ class Td3:
         self._reward_mean.copy_(mean)
         self._reward_spread.copy_(torch.where(spread > 1e-6, spread, 1.0))
 
+    @torch.inference_mode()
     def update(self, learning_rate: float, blur: float = 0.0) -> Singles:
         """Learn from one batch. Gives each agent's critic loss, shape (seeds, agents)."""
         seen, rewards, after = self._sample().split([self._seen_size, 1, self._state_size], dim=2)
-        wanted = self._per_agent((rewards - self._reward_mean) / self._reward_spread)
+        wanted = self._per_agent(rewards.sub(self._reward_mean).div_(self._reward_spread))
         if self._settings.gamma:
             wanted = wanted.add(self._next_values(after), alpha=self._settings.gamma)
         loss = self._update_critics(seen, wanted, learning_rate)
@@ -108,8 +110,8 @@ class Td3:
         """Climb each agent's first critic. The other agents' actions are the replayed ones."""
         batch, penalty = self._settings.batch, self._settings.logit_penalty
         states, replayed = self._per_agent(seen).split([self._state_size, self._action_size], dim=2)
-        activations = forward(self.actors.layers, states)
-        actions = activations[-1].tanh()
+        activations = forward(self.actors.layers, states.contiguous())
+        actions = squash_(activations[-1].clone())
         joined = torch.lerp(replayed, actions, self._own)
         if blur:
             noise = self._per_agent(self._normal(seen[..., self._state_size :]))
@@ -124,7 +126,7 @@ class Td3:
         outputs = forward(layers, self._per_agent(states))[-1]
         if self._agents > 1:
             outputs = outputs.mul_(self._own).unflatten(0, (self._seeds, -1)).sum(dim=1)
-        return outputs.tanh_()
+        return squash_(outputs)
 
     def _sample(self) -> Tensor:
         capacity, shape = self._settings.replay, (self._settings.batch,)
@@ -143,11 +145,12 @@ class Td3:
         return noise.to(self._device)
 
     def _per_agent(self, per_seed: Tensor) -> Tensor:
-        return per_seed[:, None].expand(-1, self._agents, -1, -1).flatten(0, 1)
+        if self._agents == 1:
+            return per_seed
+        return torch.stack([per_seed] * self._agents, dim=1).flatten(0, 1)
 
     def _per_critic(self, per_seed: Tensor) -> Tensor:
-        copies = per_seed[None, :, None].expand(self._settings.critics, -1, self._agents, -1, -1)
-        return copies.flatten(0, 2)
+        return torch.cat([self._per_agent(per_seed)] * self._settings.critics)
 
     def trained_actors(self, seed: int) -> Actors:
         """A copy of one seed's actors, whose outputs add up to the team's action."""
@@ -176,9 +179,11 @@ class Td3:
 
 def _usable(name: str) -> torch.device:
     try:
-        return torch.zeros(1, device=name).device
+        probe = torch.zeros(1, device=name)
+        probe.item()  # "meta" makes tensors, but holds no numbers.
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(
             f"device: expected one that torch can use, got {name!r}: {reason}"
         ) from None
+    return probe.device

@@ -12,6 +12,7 @@ from rl.models import Arrays, prefixed, under
 from rl.slicing.episodes.base import Episodes, Singles
 from rl.slicing.instances import training_instance
 from rl.slicing.td3.core import Td3
+from rl.slicing.td3.networks import fast_arithmetic
 from rl.slicing.td3.settings import PAPER_NOISE_DECAY, Settings
 from rl.training import Stack, Training
 
@@ -48,6 +49,7 @@ class Td3Stack(Stack):
     def figures(self, team: int, reward: float, losses: Sequence[float]) -> dict[str, float]:
         """Name a team's mean reward for a step, and its agents' critic losses."""
 
+    @fast_arithmetic()
     def iterate(
         self, iteration: int, rngs: Sequence[np.random.Generator]
     ) -> list[dict[str, float]]:

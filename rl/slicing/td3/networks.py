@@ -6,7 +6,8 @@ written out. A test ties it to autograd.
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -56,7 +57,7 @@ class Networks:
         """One Adam step on a loss that has this slope in the outputs of a `forward` pass."""
         slopes = backward(self.layers, activations, slope)
         for index, (weight, bias) in enumerate(self.gradient_layers):
-            torch.bmm(activations[index].mT, slopes[index], out=weight)
+            _product(activations[index].mT, slopes[index], out=weight)
             torch.sum(slopes[index], dim=1, keepdim=True, out=bias)
         adam(
             [self._values],
@@ -95,7 +96,7 @@ def forward(layers: Layers, inputs: Tensor) -> list[Tensor]:
     for weight, bias in layers:
         if len(activations) > 1:
             activations[-1].relu_()
-        activations.append(torch.bmm(activations[-1], weight).add_(bias))
+        activations.append(_product(activations[-1], weight).add_(bias))
     return activations
 
 
@@ -103,8 +104,37 @@ def backward(layers: Layers, activations: list[Tensor], slope: Tensor) -> list[T
     """From a loss's slope in the last layer's output, its slope in each layer's."""
     slopes = [slope]
     for index in range(len(layers) - 1, 0, -1):
-        weight = layers[index][0].mT
-        # With one output the product is an outer one, at which bmm is ten times slower.
-        spread = slopes[0] * weight if weight.shape[1] == 1 else torch.bmm(slopes[0], weight)
+        spread = _product(slopes[0], layers[index][0].mT)
         slopes.insert(0, spread.mul_(activations[index].sign()))
     return slopes
+
+
+def squash_(outputs: Tensor) -> Tensor:
+    """tanh in place. torch's sigmoid is seven times faster than its tanh."""
+    return outputs.mul_(2).sigmoid_().mul_(2).sub_(1)
+
+
+def _product(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
+    """bmm, which is itself several times slower on the thin shapes of a critic's last layer."""
+    if right.shape[1] == 1:
+        return torch.mul(left, right, out=out)
+    if right.shape[2] == 1:
+        return torch.bmm(right.mT, left.mT, out=None if out is None else out.mT).mT
+    return torch.bmm(left, right, out=out)
+
+
+@contextmanager
+def fast_arithmetic() -> Iterator[None]:
+    """Flush to zero the denormals that Adam's moments decay into, and let oneDNN multiply.
+
+    "medium" sends products to oneDNN, which on AMD processors is twice as fast as MKL in plain
+    float32. GPUs, and processors with AMX, then round the factors to fewer bits.
+    """
+    precision = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("medium")
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_float32_matmul_precision(precision)
