@@ -74,7 +74,6 @@ class PpoLearner(Learner):
         self.traffic = traffic = Traffic(problem, seed)
         self.classes = len(traffic.scenario.classes)
         self.constants = features.design(traffic)
-        self.constants["bandwidth_unit"] = self.constants["bandwidth_unit"] / settings.um
         with torch_state.seeded(seed):
             self.networks = Networks(self.classes, settings)
         self.optimiser = torch.optim.Adam(self.networks.parameters(), fused=True)
@@ -90,6 +89,9 @@ class PpoLearner(Learner):
         )
         self.deployments = traffic.affordable(
             settings.rows // _EPISODES_AN_ITERATION, max(longest, 1)
+        )
+        self.steady_deployments = traffic.steady_deployments(
+            settings.rows // 2, settings.steps // 2
         )
         deployments = traffic.affordable(_VALIDATION_ROWS // 4, traffic.test_deployments)
         count = traffic.affordable(_VALIDATION_ROWS, _MOST_VALIDATION_TRACES * deployments)
@@ -118,7 +120,9 @@ class PpoLearner(Learner):
         player, settings = self._actor(), self.settings
         count = work_rows = decisions = 0
         for index in itertools.count(iteration * settings.steps):
-            episode = self.traffic.episode(index, self.deployments, steady=index % 2 == 1)
+            steady = (index + iteration) % 2 == 1
+            deployments = self.steady_deployments if steady else self.deployments
+            episode = self.traffic.episode(index, deployments, steady=steady)
             state, rows = episode.start(), min(len(episode.rows), settings.rows)
             uniforms = rng.random((rows, 2), np.float32)
             features.forget(player.encoder)
@@ -143,9 +147,9 @@ class PpoLearner(Learner):
         recent_rates = experience.observations[:, link_size - self.classes : link_size]
         targets = self._value_targets(steps, values, advantages, recent_rates)
 
-        weights = np.where(steps["is_scale"], self.scale_share**-self.settings.sw, 1.0)
+        weights = np.where(steps["is_scale"], self.scale_share**-0.5, 1.0)
         # With the bonus in proportion to what is at stake, small requests are not left to chance.
-        stakes = self.traffic.habits.price * steps["volume"] / self.value_unit
+        stakes = steps["worth"] / self.value_unit
         weights /= np.mean(weights * stakes) or 1.0
         columns = targets, steps["logit"], weights * advantages, temperature * weights * stakes
         return Batch(

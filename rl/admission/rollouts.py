@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from bilevel.admission.simulator import Simulation, advance, branch, fits, request, waiting
+from bilevel.admission.simulator import Simulation, advance, branch, fits, request, reward, waiting
 from bilevel.admission.trace import Records
 from bilevel.compiled import lean_kernel
 from rl.admission.actor import Actor, logit
@@ -23,7 +23,7 @@ STEP: Final = np.dtype(
         ("accepted", np.bool_),
         ("ends_episode", np.bool_),
         ("logit", np.float32),
-        ("volume", np.float64),  # Bandwidth × duration.
+        ("worth", np.float64),  # The request's income if it is accepted.
         ("gain", np.float64),  # What the accepting branch earned more than the refusing one.
         ("earned", np.float64),  # In this episode so far, this decision included.
     ],
@@ -116,7 +116,7 @@ def collect(
         else:
             step, links = out.steps[count], out.links[count]
             step.time, step.is_scale, step.accepted = asked.time, asked.is_scale, accept
-            step.volume = asked.bandwidth * state.rows[state.link[0].row].duration
+            step.worth = reward(state, True)
             _copy(actor.observation, out.observations[count])
             for twin in twins:
                 branch(state, twin, _LONGEST_BRANCH_ROWS)

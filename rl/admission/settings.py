@@ -25,8 +25,6 @@ class PpoSettings(ModelOptions):
     """The time over which rewards are discounted by e, in longest holding times."""
     trace_time: PositiveFloat = 0.25
     """The same for λ in the critic's targets, in mean holding times."""
-    sw: float = 0.5
-    um: float = 1.0
     actor_width: PositiveInt = 32
     critic_width: PositiveInt = 64
 

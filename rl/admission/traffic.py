@@ -13,6 +13,8 @@ from bilevel.errors import InputError
 from bilevel.seeds import Purpose
 from bilevel.variables import Floats, Integers
 
+_LIVES_AN_EPISODE = 200
+
 
 class Habits(NamedTuple):
     """Rough sizes of things in the training traces, by which inputs and rewards are scaled."""
@@ -62,6 +64,13 @@ class Traffic:
     def affordable(self, rows: int, deployments: int) -> int:
         """`deployments` of each class, or fewer if their trace could pass `rows` by much."""
         return int(np.clip(2 * rows / sum(periods_per_deployment(self.scenario)), 1, deployments))
+
+    def steady_deployments(self, rows: int, most_in_all: int) -> int:
+        """The length of a steady episode in which the slowest class turns over many times."""
+        rates = self._rates
+        affordable = 2 * rows / (rates @ periods_per_deployment(self.scenario))
+        wanted = _LIVES_AN_EPISODE * self.habits.duration[:, 0].max()
+        return max(int(min(wanted, affordable, most_in_all / rates.sum()) * rates.mean()), 1)
 
     @property
     def test_deployments(self) -> int:
