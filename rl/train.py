@@ -58,8 +58,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("Interrupted. The same command resumes.", file=sys.stderr)
         return _INTERRUPTED
     for folder, record in trained:
-        usage = shlex.quote(f"{spec.source}:model={folder}")
-        print(f"To use the model: --solver {usage}", file=sys.stderr)
+        usage = f"--solver {shlex.quote(f'{spec.source}:model={folder}')}"
+        if spec.source == "dctd3":
+            leader = f"matd3:config={record.job.options['config']},followers={folder}"
+            usage = f"python -m rl.train {shlex.quote(leader)}"
+        print(f"To use the model: {usage}", file=sys.stderr)
         values = [value for _, value in record.curves.get(VALIDATION, [])]
         summary = {
             "model": str(folder),

@@ -1,18 +1,19 @@
 """The instances that a model trains and is validated on, for the problem given to `train`.
 
-A preset's instance stands for its preset, which draws new ones apart from those of any comparison.
-A file stands for itself, and results on it are labelled.
+An instance of a preset, or of a user's generator, stands for that source, which draws new ones apart
+from those of any comparison. A lone cell stands for itself, and results on it are labelled.
 """
 
 import shlex
 from collections.abc import Callable, Sequence
-from pkgutil import resolve_name
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
 import bilevel
-from bilevel.catalog import PRESETS
+from bilevel.catalog import PRESETS, generator
+from bilevel.problem import sign
 from bilevel.seeds import Purpose
 from bilevel.slicing import SlicingProblem
 from bilevel.variables import Floats
@@ -20,6 +21,8 @@ from rl.models import Model, Record
 
 _VALIDATION_SEED = 0
 """One for all trainings, so that their validation values compare."""
+_INFEASIBLE_SCORE = -1e6
+"""For a user's objective, under which 0 may be a good value."""
 
 
 def training_instance(problem: SlicingProblem, seed: int, index: int) -> SlicingProblem:
@@ -28,30 +31,37 @@ def training_instance(problem: SlicingProblem, seed: int, index: int) -> Slicing
 
 def validation_instances(problem: SlicingProblem, count: int) -> list[SlicingProblem]:
     """`count` instances of the preset, or the file once."""
-    indices = range(count if problem.group in PRESETS else 1)
+    indices = range(count if generator(problem) else 1)
     return [_draw(problem, _VALIDATION_SEED, index, "validation") for index in indices]
 
 
 def _draw(problem: SlicingProblem, seed: int, index: int, purpose: Purpose) -> SlicingProblem:
-    if problem.group in PRESETS:
-        return resolve_name(PRESETS[problem.group])(seed, index, purpose)
-    return problem
+    draw = generator(problem)
+    return cast(SlicingProblem, draw(seed, index, purpose)) if draw else problem
 
 
 def mean_refereed_value(
     problems: Sequence[SlicingProblem], decide: Callable[[SlicingProblem], Floats]
 ) -> float:
-    """`decide` gives one leader row. An infeasible one earns nothing."""
-    verdicts = [bilevel.referee(each, each.solution(decide(each))) for each in problems]
-    return float(np.mean([verdict.value or 0.0 for verdict in verdicts]))
+    """`decide` gives one leader row. More is better, so a cost to minimise is negated."""
+    scores = []
+    for each in problems:
+        value = bilevel.referee(each, each.solution(decide(each))).value
+        if value is None:
+            scores.append(0.0 if each.is_standard else _INFEASIBLE_SCORE)
+        else:
+            scores.append(sign(each.sense) * value)
+    return float(np.mean(scores))
 
 
 def trained_on(record: Record, problem: SlicingProblem) -> bool:
     """Whether this is one of the model's training instances, or has the gains of its file."""
     arguments = shlex.split(record.command)
     source = arguments[arguments.index("--problem") + 1]
-    if source in PRESETS:
-        return problem.name.startswith(f"{source}-train-s{record.job.seed}-")
+    stem = Path(source).stem
+    generated = source.endswith(".py") and record.job.problem["name"] == f"{stem}-s0-000"
+    if source in PRESETS or generated:
+        return problem.name.startswith(f"{stem}-train-s{record.job.seed}-")
     seen = [user["gain_db"] for each in record.job.problem["slices"] for user in each["users"]]
     return seen == [user.gain_db for each in problem.file.slices for user in each.users]
 

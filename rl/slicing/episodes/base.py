@@ -6,6 +6,8 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bilevel.levels import Level
+from bilevel.problem import sign
 from bilevel.slicing import SlicingProblem
 from bilevel.variables import Floats
 
@@ -41,6 +43,11 @@ class Episodes(ABC):
     @abstractmethod
     def rewards(self) -> Floats:
         """The objective at `decisions` less the penalty for the repair, shape (teams, rows)."""
+
+
+def penalised(level: Level, values: Floats, violation_w: Floats) -> Floats:
+    """Rewards of shape (teams, rows), from objectives and violations of shape (rows, teams)."""
+    return (sign(level.sense) * values - PENALTY_PER_W * violation_w).T
 
 
 def normalised_db(snr_per_w: Floats) -> Floats:

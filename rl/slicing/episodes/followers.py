@@ -9,7 +9,7 @@ import numpy as np
 from bilevel.compiled import kernel, lean_kernel
 from bilevel.slicing import Cell, SlicingProblem
 from bilevel.variables import UNASSIGNED, Floats, Integers
-from rl.slicing.episodes.base import PENALTY_PER_W, Episodes, Singles, normalised_db
+from rl.slicing.episodes.base import Episodes, Singles, normalised_db, penalised
 from rl.slicing.episodes.claims import claims_of, take_turns, user_features, users_by_demand
 
 POWER_STEP_W = 0.05
@@ -44,7 +44,7 @@ class FollowerEpisodes(Episodes):
     def rewards(self) -> Floats:
         values, _ = self.problem.evaluate_followers(self.leader, self.decisions())
         _, violation_w = self.problem.evaluate_followers(self.leader, self._rows)
-        return (values - PENALTY_PER_W * violation_w).T
+        return penalised(self.problem.follower, values, violation_w)
 
     def _padded(self, per_user: Floats) -> Floats:
         """From shape (users, entries) to (slices, 1, places, entries)."""

@@ -7,7 +7,7 @@ import numpy as np
 from bilevel.compiled import kernel
 from bilevel.slicing import SlicingProblem
 from bilevel.variables import Floats
-from rl.slicing.episodes.base import PENALTY_PER_W, Episodes, Singles, normalised_db
+from rl.slicing.episodes.base import Episodes, Singles, normalised_db, penalised
 from rl.slicing.episodes.claims import claims_of, take_turns, user_features, users_by_demand
 
 POWER_STEP_W = 0.1
@@ -43,7 +43,7 @@ class LeaderEpisodes(Episodes):
         follower = self._respond(problem, leader)
         values = problem.leader.values(*problem.blocks(leader, follower))
         violation_w = problem.leader.violation(*problem.blocks(self._rows, follower))
-        return (values - PENALTY_PER_W * violation_w).T
+        return penalised(problem.leader, values, violation_w)
 
     def _slice_means(self, per_user: Floats) -> Floats:
         sums = np.add.reduceat(per_user, self.problem.cell.first_user[:-1])

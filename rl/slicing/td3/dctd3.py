@@ -3,11 +3,13 @@
 An agent must answer whatever the leader decides, so each episode has a random leader decision.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from bilevel.problem import sign
 from bilevel.slicing import SlicingProblem
 from bilevel.variables import Floats
 from rl.models import Arrays
@@ -40,7 +42,12 @@ class Dctd3Stack(Td3Stack):
         return {f"reward, slice {team}": reward, f"critic loss, slice {team}": losses[0]}
 
     def validate(self, member: int) -> dict[str, float]:
-        shares = self._yardstick.shares(Followers(self._actors(member), self.settings.config))
+        followers = Followers(self._actors(member), self.settings.config)
+        if not self.problem.has_standard_follower:
+            # Nothing gives its optima exactly, and they need not be positive.
+            values = self._yardstick.values(followers)
+            return {VALIDATION: sign(self.problem.follower.sense) * float(values.mean())}
+        shares = self._yardstick.shares(followers)
         named = {f"share of exact, slice {index}": share for index, share in enumerate(shares)}
         return named | {VALIDATION: float(np.mean(shares))}
 
@@ -57,15 +64,19 @@ class Yardstick:
     def __init__(self, problems: Sequence[SlicingProblem]) -> None:
         rng = np.random.default_rng(0)
         self._cases = [(each, random_decisions(each, rng, _DECISIONS_EACH)) for each in problems]
-        self._optima = self._values(exact_response)
+
+    @functools.cached_property
+    def _optima(self) -> Floats:
+        return self.values(exact_response)
 
     def shares(self, respond: Responder) -> list[float]:
         """For each slice, its mean objective over the exact follower's, where that is above 0."""
-        pairs = zip(self._values(respond).T, self._optima.T, strict=True)
+        pairs = zip(self.values(respond).T, self._optima.T, strict=True)
         ratios = [values[optima > 0] / optima[optima > 0] for values, optima in pairs]
         return [float(each.mean()) if len(each) else 1.0 for each in ratios]
 
-    def _values(self, respond: Responder) -> Floats:
+    def values(self, respond: Responder) -> Floats:
+        """The followers' objectives, shape (decisions, slices)."""
         return np.vstack(
             [
                 problem.evaluate_followers(leader, respond(problem, leader))[0]

@@ -103,6 +103,10 @@ class Matd3Settings(Settings):
     follower_episodes: PositiveInt | None = None
     """`episodes` for that training."""
 
+    def for_followers(self) -> Dctd3Settings:
+        episodes = {"episodes": self.follower_episodes} if self.follower_episodes else {}
+        return Dctd3Settings(config=self.config, device=self.device, **episodes)
+
 
 class MaddpgSettings(Matd3Settings):
     critics: PositiveInt = 1
