@@ -1,6 +1,7 @@
 """What is solved and what is true: problems, their files and the referee."""
 
 from bilevel.catalog import instances, load
+from bilevel.custom import CustomProblem
 from bilevel.errors import InputError
 from bilevel.levels import Constraint, Level, Objective
 from bilevel.problem import Problem, Sense, Verdict, referee
@@ -11,6 +12,7 @@ __all__ = [
     "BilevelProblem",
     "Blocks",
     "Constraint",
+    "CustomProblem",
     "Evaluation",
     "Followers",
     "InputError",

@@ -10,7 +10,7 @@ from typing import Any
 
 from bilevel.errors import InputError, blaming, unknown
 from bilevel.files import read_json
-from bilevel.problem import Problem
+from bilevel.problem import Generator, Problem
 from bilevel.seeds import Purpose
 
 READERS = {
@@ -45,6 +45,8 @@ NAMED = {
 DERIVATIONS = {("slicing", "admission"): "bilevel.admission.presets:from_slicing"}
 """For a pair of kinds: a function that turns a problem of the first into one of the second."""
 
+_SCRIPT = "bilevel.problem_script:ProblemScript"
+
 
 def load(source: str | os.PathLike[str]) -> Problem:
     """The problem in a file or with a built-in name. A preset gives instance 0 of seed 0."""
@@ -53,12 +55,17 @@ def load(source: str | os.PathLike[str]) -> Problem:
     if isinstance(source, str) and source in NAMED:
         return resolve_name(NAMED[source])(source)
     path = Path(source)
+    if path.suffix == ".py":
+        return resolve_name(_SCRIPT)(path).first()
     if not (path.suffix or len(path.parts) > 1 or os.path.lexists(path)):
         raise InputError(
-            unknown("problem", str(source), [*PRESETS, *NAMED]) + " (or the path of a JSON file)"
+            unknown("problem", str(source), [*PRESETS, *NAMED])
+            + " (or the path of a .json or .py file)"
         )
     with blaming(path):
-        return from_document(read_json(path), path.parent)
+        if "script" in (document := read_json(path)):
+            raise InputError("script: a JSON file may not run code; give the .py file itself")
+        return from_document(document, path.parent)
 
 
 def instances(
@@ -71,20 +78,33 @@ def instances(
     if isinstance(source, str) and source in PRESETS:
         draw = resolve_name(PRESETS[source])
         return [draw(seed, index, purpose) for index in range(count)]
+    if Path(source).suffix == ".py":
+        return resolve_name(_SCRIPT)(Path(source)).instances(count, seed, purpose)
     problem = load(source)
     with blaming(source):
         return problem.instances(count, seed, purpose)
 
 
+def generator(problem: Problem) -> Generator | None:
+    """What draws more instances like this one: a preset or a user's file. None for a lone one."""
+    if problem.group in PRESETS and getattr(problem, "is_standard", True):
+        return resolve_name(PRESETS[problem.group])
+    return problem.drawn_by
+
+
 def derived(problem: Problem, kind: object) -> Problem:
     """The problem of `kind` that derives from `problem`, or `problem` if there is no such thing."""
     if isinstance(kind, str) and (problem.kind, kind) in DERIVATIONS:
+        if reason := getattr(problem, "not_standard_because", None):
+            raise InputError(f"no {kind} problem derives from {problem.name}: {reason}")
         return resolve_name(DERIVATIONS[problem.kind, kind])(problem)
     return problem
 
 
 def from_document(document: dict[str, Any], folder: Path = Path()) -> Problem:
     """Build a problem from the content of its file. Paths in it are relative to `folder`."""
+    if "script" in document:
+        return resolve_name("bilevel.problem_script:rebuild")(document["script"])
     if "kind" not in document:
         raise InputError(f"kind: this key is missing; expected one of {', '.join(READERS)}")
     kind = document["kind"]

@@ -30,14 +30,16 @@ def judge(problem: BilevelProblem, leader: Floats, own_response: Floats | None) 
             response_violations=response_violations,
         )
 
-    no_response = problem.blocks(leader, problem.follower.space.lower[np.newaxis].copy())
+    no_response = problem.blocks(leader, problem.follower.space.anchor[np.newaxis].copy())
     violations = problem.leader.broken(*no_response, leader_only=True)
     if violations := violations + problem.leader.space.out_of_bounds(leader[0]):
         return infeasible(violations)
 
-    response, gaps, _ = problem.best_response(leader)
+    response, gaps, _, ties_proved = problem.best_response(leader)
     if own_response is not None and not response_violations:
         _adopt_better_answers(problem, leader, response, gaps[0], own_response)
+        if not ties_proved or gaps.max() > CERTIFIED_GAP:
+            _adopt_better_tie(problem, leader, response, own_response)
     point = problem.blocks(leader, response)
     if violations := problem.follower.broken(*point) or problem.leader.broken(*point):
         return infeasible(violations)
@@ -48,7 +50,7 @@ def judge(problem: BilevelProblem, leader: Floats, own_response: Floats | None) 
         value=problem.leader.values(*point).item(),
         claimed_value=claimed_value,
         follower_values=problem.follower.values(*point)[0].tolist(),
-        certified=gap <= CERTIFIED_GAP,
+        certified=ties_proved and gap <= CERTIFIED_GAP,
         follower_gap=_finite(gap),
         metrics=problem.metrics(leader, response),
         response=problem.follower.space.write(response[0]),
@@ -72,6 +74,17 @@ def _adopt_better_answers(
     owner = problem.followers(leader).owner
     for follower in unproved[preferred[0, unproved]]:
         np.copyto(response, own_response, where=owner == follower)
+
+
+def _adopt_better_tie(
+    problem: BilevelProblem, leader: Floats, response: Floats, own_response: Floats
+) -> None:
+    """Take the solver's response if the leader prefers it and no follower loses anything by it."""
+    ours, own = problem.evaluate(leader, response), problem.evaluate(leader, own_response)
+    losses = sign(problem.follower.sense) * (ours.follower_values - own.follower_values)
+    gain = sign(problem.sense) * (own.value - ours.value).item()
+    if (losses <= 0).all() and own.violation.item() == 0 and (gain > 0 or ours.violation.item()):
+        response[:] = own_response
 
 
 def _finite(number: float) -> float | None:

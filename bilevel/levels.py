@@ -1,18 +1,17 @@
 """One level of a bi-level problem: its variables, objective and constraints."""
 
-from collections.abc import Callable, Sequence
+import dataclasses
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
+from bilevel.checking import BatchFunction, checked_call
+from bilevel.errors import InputError, blaming, unknown
 from bilevel.problem import Sense
 from bilevel.variables import Blocks, Floats, Space, Variable
-
-BatchFunction = Callable[[Blocks, Blocks], Floats]
-"""Maps batches of leader and follower decisions to an array whose first axis is the batch.
-
-On a follower level with several followers, the second axis is the follower.
-"""
 
 
 @dataclass(frozen=True)
@@ -33,37 +32,92 @@ class Constraint:
     """It reads no follower variable, so the referee checks it before any follower is asked."""
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Level:
-    """What the leader, or the followers together, choose and want.
+    """What the leader, or the followers together, choose and want."""
 
-    `parties` is the number of independent decision makers on the level. Results have one column
-    for each.
-    """
+    variables: Sequence[Variable]
+    sense: Sense
+    objective: Objective
+    constraints: Sequence[Constraint] = ()
+    parties: int = 1
+    """The number of independent decision makers. Results have one column for each."""
+    trusted: bool = False
+    """Skips the checks on what the functions return. For built-in problems."""
 
-    def __init__(
+    def __post_init__(self) -> None:
+        if self.sense not in get_args(Sense):
+            raise InputError(unknown("sense", self.sense, get_args(Sense)))
+        if not isinstance(self.objective, Objective):
+            raise InputError(
+                f"objective: expected Objective(formula, function), got {self.objective!r}"
+            )
+        for field, element in ("variables", Variable), ("constraints", Constraint):
+            given = getattr(self, field)
+            if not isinstance(given, Sequence) or not all(isinstance(e, element) for e in given):
+                raise InputError(f"{field}: expected a list of {element.__name__}, got {given!r}")
+            object.__setattr__(self, field, tuple(given))
+
+    @functools.cached_property
+    def space(self) -> Space:
+        return Space(self.variables)
+
+    def replace(
         self,
         *,
-        variables: Sequence[Variable],
-        sense: Sense,
-        objective: Objective,
-        constraints: Sequence[Constraint] = (),
-        parties: int = 1,
-    ) -> None:
-        self.space = Space(variables)
-        self.sense = sense
-        self.objective = objective
-        self.constraints = tuple(constraints)
-        self.parties = parties
+        sense: Sense | None = None,
+        objective: Objective | None = None,
+        constraints: Sequence[Constraint] | None = None,
+    ) -> "Level":
+        """A level with the same variables, and with what is given in place of its own."""
+        return dataclasses.replace(
+            self,
+            sense=sense or self.sense,
+            objective=objective or self.objective,
+            constraints=self.constraints if constraints is None else constraints,
+            trusted=False,
+        )
 
     def values(self, leader: Blocks, follower: Blocks) -> Floats:
         """The objective, shape (batch, parties)."""
-        return self.objective.function(leader, follower).reshape(len(leader.rows), self.parties)
+        if self.trusted:
+            values = self.objective.function(leader, follower)
+        else:
+            with blaming(f"the objective {self.objective.formula!r}"):
+                values = checked_call(
+                    self.objective.function,
+                    leader,
+                    follower,
+                    parties=self.parties,
+                    is_objective=True,
+                )
+        return values.reshape(len(leader.rows), self.parties)
+
+    def excess(self, constraint: Constraint, leader: Blocks, follower: Blocks) -> Floats:
+        """The values of one constraint's function."""
+        if self.trusted:
+            return constraint.function(leader, follower)
+        with blaming(f"the constraint {constraint.name!r}"):
+            return checked_call(
+                constraint.function,
+                leader,
+                follower,
+                parties=self.parties,
+                is_objective=False,
+                leader_only=constraint.leader_only,
+            )
+
+    def excesses(self, leader: Blocks, follower: Blocks) -> Floats:
+        """The values of all constraints' functions side by side, shape (batch, values)."""
+        batch = len(leader.rows)
+        columns = [self.excess(c, leader, follower).reshape(batch, -1) for c in self.constraints]
+        return np.concatenate(columns, axis=1) if columns else np.empty((batch, 0))
 
     def violation(self, leader: Blocks, follower: Blocks) -> Floats:
         """By how much the constraints are broken in all, shape (batch, parties); 0 if they hold."""
         total = np.zeros((len(leader.rows), self.parties))
         for constraint in self.constraints:
-            excess = constraint.function(leader, follower) - constraint.tolerance
+            excess = self.excess(constraint, leader, follower) - constraint.tolerance
             if excess.size == total.size:
                 total += np.maximum(excess, 0.0).reshape(total.shape)
             else:
@@ -75,7 +129,7 @@ class Level:
         names = []
         for constraint in self.constraints:
             if constraint.leader_only or not leader_only:
-                holds = constraint.function(leader, follower).ravel() <= constraint.tolerance
+                holds = self.excess(constraint, leader, follower).ravel() <= constraint.tolerance
                 for index in np.flatnonzero(~holds):
                     names.append(constraint.name + (f"[{index}]" if holds.size > 1 else ""))
         return names

@@ -1,15 +1,20 @@
 """What every kind of problem offers to solvers, the referee and the harness."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, SupportsIndex
 
 from bilevel.errors import InputError
 from bilevel.seeds import Purpose
 
 Sense = Literal["max", "min"]
 Solution = Mapping[str, Any]
+Generator = Callable[[int, int, Purpose], "Problem"]
+"""Draws one instance from (seed, index, purpose)."""
+
+TIE = 1e-9
+"""Two responses tie when a follower's values agree to this: relative, or absolute below 1."""
 
 
 def sign(sense: Sense) -> float:
@@ -46,7 +51,7 @@ class Problem(ABC):
 
     kind: ClassVar[str]
     """The `kind` in its file, and the suite in which it is ranked."""
-    value_of_nothing: ClassVar[float | None] = None
+    value_of_nothing: float | None = None
     """What doing nothing earns, where that is defined. A trial with no answer scores no more."""
 
     name: str
@@ -54,6 +59,10 @@ class Problem(ABC):
     """Instances of one kind and group are averaged together: a preset's name, or "files"."""
     optimum: float | None = None
     """The optimal value, where it is known."""
+    drawn_by: Generator | None = None
+    """What drew this instance, if that is not a preset. Ask `catalog.generator`."""
+    script: dict[str, Any] | None = None
+    """Which user's file defines it, if one does."""
 
     @property
     @abstractmethod
@@ -88,6 +97,19 @@ class Problem(ABC):
     def instances(self, count: int, seed: int, purpose: Purpose = "test") -> list["Problem"]:
         """What a comparison runs when it is given this problem. By default, just this one."""
         return [self]
+
+    def come_from_script(self, script: dict[str, Any], drawn_by: Generator | None) -> None:
+        """Add the file's identity to the document, which then changes whenever the file does."""
+        self.script, self.drawn_by = script, drawn_by
+        document = type(self).document(self) | {"script": script}
+        vars(self)["document"] = document.copy
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        from bilevel.catalog import from_document
+
+        if self.script is None:
+            return super().__reduce_ex__(protocol)
+        return from_document, (self.document(),)  # A user's functions do not pickle.
 
     def __str__(self) -> str:
         return self.formal_model()

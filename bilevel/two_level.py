@@ -49,6 +49,8 @@ class Response(NamedTuple):
     """How far each follower may be from its optimum, relative, shape (batch, followers)."""
     evaluations: int = 0
     """Follower evaluations spent, by a method that works through them."""
+    ties_proved: bool = True
+    """Whether responses with no gap are also the leader's best among the followers' optima."""
 
 
 class BilevelProblem(Problem):
@@ -66,6 +68,31 @@ class BilevelProblem(Problem):
     @property
     def sense(self) -> Sense:
         return self.leader.sense
+
+    @property
+    def unbounded_because(self) -> str | None:
+        """Names a variable without a finite bound, which nothing can sample or search."""
+        for role, level in ("follower", self.follower), ("leader", self.leader):
+            space = level.space
+            if not (finite := np.isfinite(space.upper - space.lower)).all():
+                name = next(n for n, columns in space.columns.items() if not finite[columns].all())
+                return (
+                    f"the {role} is unbounded in {name!r}, which lies in "
+                    f"{space.variables[name].domain()}; give it finite bounds"
+                )
+        return None
+
+    @property
+    def has_exact_follower(self) -> bool:
+        """Whether `respond` is an exact method of the problem's own, and not a numerical search."""
+        return type(self).respond is not BilevelProblem.respond
+
+    @property
+    def has_one_real_follower(self) -> bool:
+        return self.follower.parties == 1 and not self.follower.space.whole.any()
+
+    def document(self) -> dict[str, Any]:
+        return {"kind": self.kind, "name": self.name}
 
     def formal_model(self) -> str:
         count = self.follower.parties
@@ -112,14 +139,18 @@ class BilevelProblem(Problem):
 
     def respond(self, leader: Floats) -> Response:
         """The followers' answers as solvers get them. By default, a numerical search."""
-        from bilevel import numerical
+        from bilevel import local_search, numerical
 
+        if not self.has_one_real_follower:
+            return local_search.respond(self, leader, local_search.SOLVER_EFFORT)
         return numerical.respond(self, leader, numerical.SOLVER_STARTS)
 
     def best_response(self, leader: Floats) -> Response:
         """The followers' answers as the referee gets them, with ties going to the leader."""
-        from bilevel import numerical
+        from bilevel import local_search, numerical
 
+        if not self.has_one_real_follower:
+            return local_search.respond(self, leader, local_search.REFEREE_EFFORT)
         return numerical.respond(self, leader, numerical.REFEREE_STARTS)
 
     def metrics(self, leader: Floats, follower: Floats) -> dict[str, Any]:

@@ -4,12 +4,12 @@ import math
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bilevel.errors import InputError
+from bilevel.errors import InputError, unknown
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -21,6 +21,12 @@ UNASSIGNED = -1
 _BOUND_TOLERANCE = 1e-9
 _NUMBER_TYPES = (int, float, np.integer, np.floating)
 
+Kind = Literal["real", "integer", "categorical"]
+
+
+class UnknownVariableError(KeyError):
+    """A level was asked for a variable that it does not have."""
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -31,11 +37,27 @@ class Variable:
     """
 
     name: str
-    kind: Literal["real", "integer", "categorical"]
+    kind: Kind
     shape: tuple[int, ...]
     lower: ArrayLike
     upper: ArrayLike
     meaning: str = ""
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):
+            raise InputError(f"{self.name}: {unknown('kind', self.kind, get_args(Kind))}")
+        if not isinstance(self.shape, tuple) or not self.size > 0:
+            raise InputError(
+                f"{self.name}: expected a shape such as () or (3,), got {self.shape!r}"
+            )
+        try:
+            lower, upper = (np.full(self.shape, end, float) for end in (self.lower, self.upper))
+        except (TypeError, ValueError):
+            raise InputError(f"{self.name}: expected bounds that fit {self.shape}") from None
+        if not (lower <= upper).all():
+            raise InputError(f"{self.name}: expected lower ≤ upper, got {self.domain()}")
+        if self.kind != "real" and (np.rint([lower, upper]) != [lower, upper]).any():
+            raise InputError(f"{self.name}: expected whole bounds, got {self.domain()}")
 
     @property
     def size(self) -> int:
@@ -98,6 +120,9 @@ class Space:
 
     def __init__(self, variables: Sequence[Variable]) -> None:
         self.variables = {variable.name: variable for variable in variables}
+        if not variables or len(self.variables) < len(variables):
+            names = [variable.name for variable in variables]
+            raise InputError(f"variables: expected one or more with distinct names, got {names}")
         self.columns: dict[str, slice] = {}
         """Where each block lies in a row."""
         self.size = 0
@@ -109,6 +134,12 @@ class Space:
         self.whole: Flags = self._spread([v.kind != "real" for v in variables])
         """Which entries are integer or categorical."""
         self.categorical: Flags = self._spread([v.kind == "categorical" for v in variables])
+        self.anchor: Floats = np.clip(0.0, self.lower, self.upper)
+        """The row within the bounds that is nearest to zero."""
+        self._sampled = (
+            np.where(np.isfinite(self.lower), self.lower, self.anchor),
+            np.where(np.isfinite(self.upper), self.upper, self.anchor) + self.whole,
+        )
 
     def _spread(self, per_block: Sequence[ArrayLike]) -> NDArray[Any]:
         blocks = zip(per_block, self.variables.values(), strict=True)
@@ -146,31 +177,35 @@ class Space:
         ]
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
-        """Rows drawn uniformly within the bounds."""
-        rows = rng.uniform(self.lower, self.upper + self.whole, (count, self.size))
+        """Rows drawn uniformly within the bounds. `anchor` stands in for a missing bound."""
+        rows = rng.uniform(*self._sampled, (count, self.size))
         return np.where(self.whole, np.floor(rows), rows)
 
 
 class Blocks(Mapping[str, NDArray[Any]]):
     """A batch of rows by variable name: `blocks[name]` has shape (batch, *variable.shape)."""
 
-    __slots__ = ("_space", "rows")
+    __slots__ = ("rows", "space")
 
     def __init__(self, space: Space, rows: Floats) -> None:
-        self._space = space
+        self.space = space
         self.rows = rows
         """The same batch as flat rows."""
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        variable = self._space.variables[name]
-        block = self.rows[:, self._space.columns[name]].reshape(len(self.rows), *variable.shape)
+        if (variable := self.space.variables.get(name)) is None:
+            raise UnknownVariableError(name)
+        block = self.rows[:, self.space.columns[name]].reshape(len(self.rows), *variable.shape)
         return block if variable.kind == "real" else block.astype(np.int64)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._space.variables)
+        return iter(self.space.variables)
 
     def __len__(self) -> int:
-        return len(self._space.variables)
+        return len(self.space.variables)
+
+    def copy(self) -> "Blocks":
+        return Blocks(self.space, self.rows.copy())
 
 
 def _number(entry: Any) -> float:
@@ -189,7 +224,7 @@ def _count(shape: tuple[int, ...]) -> str:
 
 
 def _limit(bound: ArrayLike) -> str:
-    values = np.ravel(bound)
+    values = np.ravel(bound).astype(float)
     if (values == values[0]).all():
         return f"{values[0]:g}"
     return "(" + ", ".join(f"{value:g}" for value in values) + ")"

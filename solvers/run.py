@@ -101,12 +101,17 @@ class Run:
         self._counters[_FOLLOWER_EVALUATIONS] += values.size if count is None else int(count)
         return values, violation
 
+    def count(self, *, leader_evaluations: int = 0, follower_evaluations: int = 0) -> None:
+        """Record evaluations that a solver made on the problem's levels itself."""
+        self._counters[_LEADER_EVALUATIONS] += leader_evaluations
+        self._counters[_FOLLOWER_EVALUATIONS] += follower_evaluations
+
     @overload
     def respond(self, leader: Mapping[str, Any]) -> dict[str, Any]: ...
     @overload
     def respond(self, leader: Floats) -> Floats: ...
     def respond(self, leader: Decisions) -> Decisions:
-        """The followers' answer, in the form of `leader`: exact for slicing, else numerical."""
+        """The followers' answer, in the form of `leader`: exact if `has_exact_follower`."""
         problem = self._bilevel()
         response = problem.respond(_rows(problem.leader.space, leader))
         self._counters[_RESPONSES] += len(response.rows)

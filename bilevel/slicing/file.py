@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from bilevel.files import Schema
 
 FORMAT: Final = 1
+MOST_SUBCHANNELS, MOST_USERS, MOST_GAINS = 4096, 10_000, 2_000_000
 
 
 def _not_tiny(number: float) -> float:
@@ -54,6 +55,14 @@ class SlicingFile(Schema):
                 f"got {self.min_power_w:g}"
             )
         subchannels = len(self.slices[0].users[0].gain_db)
+        users = sum(len(network_slice.users) for network_slice in self.slices)
+        for what, count, most in [
+            ("sub-channels", subchannels, MOST_SUBCHANNELS),
+            ("users", users, MOST_USERS),
+            ("gains, users × sub-channels", users * subchannels, MOST_GAINS),
+        ]:
+            if count > most:
+                raise ValueError(f"slices: expected at most {most:,} {what}, got {count:,}")
         for slice_index, network_slice in enumerate(self.slices):
             for user_index, user in enumerate(network_slice.users):
                 if len(user.gain_db) != subchannels:

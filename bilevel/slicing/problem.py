@@ -1,27 +1,36 @@
-"""The slicing model as a bi-level problem."""
+"""The slicing model as a bi-level problem, and what still holds when a user varies it."""
 
+import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from bilevel import catalog, local_search
+from bilevel.compiled import lean_kernel
+from bilevel.custom import probe
 from bilevel.errors import InputError
 from bilevel.files import check_format, validate
-from bilevel.levels import BatchFunction, Constraint, Level, Objective
+from bilevel.levels import Level
 from bilevel.problem import Solution
 from bilevel.slicing import follower as exact_follower
-from bilevel.slicing import formulas, repair
-from bilevel.slicing.cell import build_cell
+from bilevel.slicing import formulas, repair, standard
+from bilevel.slicing.cell import Cell, build_cell
+from bilevel.slicing.changes import Changes, detect, require_same_variables
 from bilevel.slicing.file import FORMAT, SlicingFile
+from bilevel.slicing.formulas import user_totals
 from bilevel.two_level import BilevelProblem, Followers, Response
-from bilevel.variables import UNASSIGNED, Blocks, Floats, Variable
+from bilevel.variables import UNASSIGNED, Blocks, Floats
 
 
 class SlicingProblem(BilevelProblem):
-    """One cell. `file` holds its data as the JSON file names it, and `cell` as arrays."""
+    """One cell. `file` holds its data as the JSON file names it, and `cell` as arrays.
+
+    To change the model, override `vary_leader` or `vary_follower`. The change is detected, and
+    whatever rests on the part that changed is withdrawn.
+    """
 
     kind = "slicing"
-    value_of_nothing = 0.0
 
     def __init__(self, file: SlicingFile, group: str = "files") -> None:
         self.file = file
@@ -32,114 +41,88 @@ class SlicingProblem(BilevelProblem):
         self.slice_count = len(file.slices)
         self.users_per_slice = np.diff(self.cell.first_user)
         self.slice_of_user = np.repeat(np.arange(self.slice_count), self.users_per_slice)
-        self.leader = self._leader_level()
-        self.follower = self._follower_level()
-        self.notation = self._notation()
+        self.notation = standard.notation(file)
+        self.leader = standard.leader_level(self.cell)
+        self.follower = standard.follower_level(self.cell)
+        self._standard = self.cell, self.leader, self.follower
+        self.leader = self.vary_leader(self.leader)
+        self.follower = self.vary_follower(self.follower)
+        if not self.is_standard:
+            probe(self)
+
+    @classmethod
+    def of(cls, source: str | os.PathLike[str]) -> Self:
+        """This model on the cell in a JSON file, or on the cells of a preset."""
+        plain = catalog.load(source)
+        if not isinstance(plain, SlicingProblem):
+            raise InputError(f"{source}: expected a slicing problem, got the kind {plain.kind!r}")
+        draw = catalog.generator(plain)
+
+        def varied(cell: Any) -> Self:
+            problem = cls(cell.file, f"{cell.group} ({cls.__name__})")
+            problem.drawn_by = (lambda *which: varied(draw(*which))) if draw else None
+            return problem
+
+        return varied(plain)
+
+    def vary_leader(self, level: Level) -> Level:
+        """Given the standard level, return `level.replace(...)`."""
+        return level
+
+    def vary_follower(self, level: Level) -> Level:
+        """The same for the followers. Their functions give a column for each slice."""
+        return level
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Detects changes, whether `vary_leader` makes them or a later assignment."""
+        super().__setattr__(name, value)
+        if name not in ("name", "group", "script", "drawn_by"):
+            self.drawn_by = None  # The preset's other cells would lack this assignment.
+        if name in ("leader", "follower", "cell") and "_standard" in vars(self):
+            for role, level in zip(("leader", "follower"), self._standard[1:], strict=True):
+                require_same_variables(role, getattr(self, role), level)
+            self.changes: Changes = detect(self, SlicingProblem, *self._standard)
+            self.value_of_nothing = 0.0 if self.is_standard else None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.file, self.group)  # The levels hold closures, which do not pickle.
+        # The levels hold closures, which do not pickle. Ones assigned later must not get lost.
+        rebuilt = self.is_standard or type(self)(self.file).changes == self.changes
+        levels = {} if rebuilt else {"leader": self.leader, "follower": self.follower}
+        return type(self), (self.file, self.group), (None, levels)
 
-    def _leader_level(self) -> Level:
-        cell = self.cell
+    @property
+    def is_standard(self) -> bool:
+        """Whether this is the model that the bounds, cuts and specialised solvers assume."""
+        return not self.changes.described
 
-        def overspent_w(x: Blocks, y: Blocks) -> Floats:
-            return x["slice_power_w"].sum(axis=1) - cell.total_power_w
+    @property
+    def not_standard_because(self) -> str | None:
+        if self.is_standard:
+            return None
+        return f"it differs from the standard slicing model in {', '.join(self.changes.described)}"
 
-        return Level(
-            variables=[
-                Variable(
-                    "slice_of_subchannel",
-                    "categorical",
-                    (self.subchannel_count,),
-                    UNASSIGNED,
-                    self.slice_count - 1,
-                    "the slice of sub-channel k",
-                ),
-                Variable(
-                    "slice_power_w",
-                    "real",
-                    (self.slice_count,),
-                    0,
-                    cell.total_power_w,
-                    "budget p_n",
-                ),
-            ],
-            sense="max",
-            objective=Objective(
-                "Σ_n c_n · Σ_{u in n} R_u + λ · (covered users)",
-                lambda x, y: formulas.leader_values(cell, x.rows, y.rows),
-            ),
-            constraints=[
-                Constraint(
-                    "total_power",
-                    "Σ_n p_n ≤ P",
-                    overspent_w,
-                    tolerance=formulas.TOLERANCE * cell.total_power_w,
-                    leader_only=True,
-                ),
-                Constraint(
-                    "slice_power_floor",
-                    "p_n ≥ pmin · (sub-channels of n)",
-                    lambda x, y: formulas.floor_shortfall_w(cell, x.rows),
-                    tolerance=0.0,
-                    leader_only=True,
-                ),
-            ],
-        )
+    @property
+    def has_standard_follower(self) -> bool:
+        """Whether the exact follower's answers are optimal. Its ties suit the standard leader."""
+        return self.changes.keeps_follower
 
-    def _follower_level(self) -> Level:
-        cell, shape = self.cell, (self.subchannel_count,)
+    @property
+    def has_exact_follower(self) -> bool:
+        return self.changes.keeps_follower or type(self).respond is not SlicingProblem.respond
 
-        def excess(which: int) -> BatchFunction:
-            return lambda x, y: formulas.follower_excess(cell, x.rows, y.rows)[which]
+    def user_totals(self, x: Blocks, y: Blocks) -> tuple[Floats, Floats]:
+        """Each user's rate in Mbit/s and power in W, both of shape (batch, users)."""
+        rates, powers = np.empty((2, len(x.rows), self.user_count))
+        _fill_user_totals(self.cell, x.rows, y.rows, rates, powers)
+        return rates, powers
 
-        rules = [
-            ("one_user", "each of its sub-channels has one of its users", formulas.UNSERVED),
-            ("power_range", "pmin ≤ p_k ≤ pmax on its sub-channels", formulas.POWER_RANGE),
-            ("slice_power", "Σ_k p_k ≤ p_n", formulas.OVERSPENT),
-        ]
-        return Level(
-            variables=[
-                Variable(
-                    "user_of_subchannel",
-                    "categorical",
-                    shape,
-                    UNASSIGNED,
-                    self.users_per_slice.max() - 1,
-                    "the user of sub-channel k, within its slice",
-                ),
-                Variable("subchannel_power_w", "real", shape, 0, cell.max_power_w, "power p_k"),
-            ],
-            sense="max",
-            objective=Objective(
-                "Σ over its covered users of (R_u / rd_u) ^ (P_u / p_n)",
-                lambda x, y: formulas.follower_values(cell, x.rows, y.rows),
-            ),
-            constraints=[Constraint(name, text, excess(which), 0.0) for name, text, which in rules],
-            parties=self.slice_count,
-        )
-
-    def _notation(self) -> str:
-        file = self.file
-        efficiency = "log2(1 + p_k · g_uk / (N0 · w))"
-        if file.max_spectral_efficiency is not None:
-            efficiency = f"min({efficiency}, {file.max_spectral_efficiency:g})"
-        lines = [
-            f"R_u = Σ_{{k of u}} w · {efficiency} / 1e6, in Mbit/s; P_u = Σ_{{k of u}} p_k",
-            "user u is covered when R_u ≥ Rmin_n; rd_u is its desired rate and g_uk its gain",
-            f"P = {file.total_power_w:g} W, pmin = {file.min_power_w:g} W, "
-            f"pmax = {file.max_power_w:g} W, λ = {file.coverage_weight:g}, "
-            f"w = {file.subchannel_bandwidth_hz:g} Hz, N0 = {file.noise_dbm_per_hz:g} dBm/Hz",
-            *(
-                f"slice {index} ({each.name}): users = {len(each.users)}, c_n = {each.price:g}, "
-                f"Rmin_n = {each.min_rate_mbps:g} Mbit/s"
-                for index, each in enumerate(file.slices)
-            ),
-        ]
-        return "\n".join(f"  {line}" for line in lines)
+    def per_slice(self, per_user: Floats) -> Floats:
+        """Sums over each slice's users, from shape (batch, users) to (batch, slices)."""
+        return np.add.reduceat(per_user, self.cell.first_user[:-1], axis=1, dtype=float)
 
     def document(self) -> dict[str, Any]:
-        return self.file.model_dump(exclude_none=True)
+        changes = {} if self.is_standard else {"changes": list(self.changes.described)}
+        return self.file.model_dump(exclude_none=True) | changes
 
     def read_solution(self, solution: Solution) -> tuple[Floats, Floats | None]:
         leader, follower = super().read_solution(solution)
@@ -154,6 +137,8 @@ class SlicingProblem(BilevelProblem):
         return leader, follower
 
     def evaluate_followers(self, leader: Floats, follower: Floats) -> tuple[Floats, Floats]:
+        if not self.changes.keeps_follower:
+            return super().evaluate_followers(leader, follower)
         # The same numbers as the levels give, with one pass for all three constraints.
         excess = formulas.follower_excess(self.cell, leader, follower)
         return formulas.follower_values(self.cell, leader, follower), excess.sum(axis=0)
@@ -161,7 +146,8 @@ class SlicingProblem(BilevelProblem):
     def followers(self, leader: Floats) -> Followers:
         owner = leader[:, : self.subchannel_count].astype(np.int64)
         given = owner >= 0
-        lower = [np.where(given, 0.0, UNASSIGNED), given * self.cell.min_power_w]
+        served = given & self.changes.keeps_follower_constraints
+        lower = [np.where(served, 0.0, UNASSIGNED), served * self.cell.min_power_w]
         upper = [
             np.where(given, self.users_per_slice[owner] - 1.0, UNASSIGNED),
             given * self.cell.max_power_w,
@@ -169,20 +155,31 @@ class SlicingProblem(BilevelProblem):
         return Followers(np.hstack([owner, owner]), np.hstack(lower), np.hstack(upper))
 
     def repair_leader(self, leader: Floats) -> None:
-        repair.repair_leader(self.cell, leader)
+        if self.changes.keeps_leader_constraints:
+            repair.repair_leader(self.cell, leader)
 
     def repair_follower(self, leader: Floats, follower: Floats) -> None:
-        repair.repair_follower(self.cell, leader, follower)
+        if self.changes.keeps_follower_constraints:
+            repair.repair_follower(self.cell, leader, follower)
 
     def respond(self, leader: Floats) -> Response:
-        return Response(*exact_follower.respond(self.cell, leader, exact_follower.SOLVER_WORK))
+        return self._answer(leader, exact_follower.SOLVER_WORK, local_search.SOLVER_EFFORT)
 
     def best_response(self, leader: Floats) -> Response:
-        return Response(*exact_follower.respond(self.cell, leader, exact_follower.REFEREE_WORK))
+        response = self._answer(leader, exact_follower.REFEREE_WORK, local_search.REFEREE_EFFORT)
+        if not response.ties_proved:
+            local_search.break_ties(self, leader, response.rows)
+        return response
+
+    def _answer(self, leader: Floats, work_limit: float, effort: local_search.Effort) -> Response:
+        if self.changes.keeps_follower:
+            rows, gaps = exact_follower.respond(self.cell, leader, work_limit)
+            return Response(rows, gaps, ties_proved=self.changes.keeps_ties)
+        hints, _ = exact_follower.respond(self.cell, leader, exact_follower.SOLVER_WORK)
+        return local_search.respond(self, leader, effort, hints)._replace(ties_proved=False)
 
     def metrics(self, leader: Floats, follower: Floats) -> dict[str, Any]:
-        rate, power = np.empty(self.user_count), np.empty(self.user_count)
-        formulas.user_totals(self.cell, leader[0], follower[0], rate, power)
+        (rate,), (power,) = self.user_totals(*self.blocks(leader, follower))
         needed = np.array([formulas.cover_rate_mbps(r) for r in self.cell.min_rate_mbps])
         squares = float(rate @ rate)
         return {
@@ -195,6 +192,19 @@ class SlicingProblem(BilevelProblem):
             "fifth_percentile_rate_mbps": float(np.percentile(rate, 5)),
             "power_used_w": float(power.sum()),
         }
+
+
+@lean_kernel
+def _fill_user_totals(
+    cell: Cell, leader: Floats, follower: Floats, rates: Floats, powers: Floats
+) -> None:
+    for row in range(len(leader)):
+        user_totals(cell, leader[row], follower[row], rates[row], powers[row])
+
+
+def standard_cell(document: dict[str, Any]) -> SlicingProblem:
+    """The standard model on the cell of any slicing document, a varied one too."""
+    return from_document({k: v for k, v in document.items() if k not in ("changes", "script")})
 
 
 def from_document(document: dict[str, Any], folder: Path = Path()) -> SlicingProblem:

@@ -26,9 +26,6 @@ class Duopoly(BilevelProblem):
             constraints=[Constraint("capacity", "r ≤ 5", lambda x, y: y["r"] - 5)],
         )
 
-    def document(self):
-        return {}
-
 
 @pytest.mark.parametrize(("q", "r"), [(6, 3), (1, 5)])
 def test_without_an_exact_follower_the_verdict_is_right_but_not_certified(q, r):
@@ -39,9 +36,9 @@ def test_without_an_exact_follower_the_verdict_is_right_but_not_certified(q, r):
     assert (verdict.certified, verdict.follower_gap) == (False, None)
 
 
-def test_the_numerical_follower_refuses_whole_numbers():
-    with pytest.raises(InputError, match="real variables"):
-        bilevel.referee(Duopoly("integer"), {"q": 6})
+def test_a_small_whole_follower_is_enumerated_and_its_tie_goes_to_the_leader():
+    verdict = bilevel.referee(Duopoly("integer"), {"q": 5, "r": 4})  # 3 and 4 both earn it 12.
+    assert (verdict.response, verdict.value, verdict.certified) == ({"r": 3}, 20, True)
 
 
 def test_a_solution_must_be_a_mapping():
