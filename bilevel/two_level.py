@@ -89,7 +89,7 @@ class BilevelProblem(Problem):
 
     @property
     def has_one_real_follower(self) -> bool:
-        return self.follower.parties == 1 and not self.follower.space.whole.any()
+        return self.follower.parties == 1 and not self.follower.space.whole.all()
 
     def document(self) -> dict[str, Any]:
         return {"kind": self.kind, "name": self.name}
@@ -143,7 +143,7 @@ class BilevelProblem(Problem):
 
         if not self.has_one_real_follower:
             return local_search.respond(self, leader, local_search.SOLVER_EFFORT)
-        return numerical.respond(self, leader, numerical.SOLVER_STARTS)
+        return numerical.respond(self, leader, numerical.SOLVER_EFFORT)
 
     def best_response(self, leader: Floats) -> Response:
         """The followers' answers as the referee gets them, with ties going to the leader."""
@@ -151,7 +151,7 @@ class BilevelProblem(Problem):
 
         if not self.has_one_real_follower:
             return local_search.respond(self, leader, local_search.REFEREE_EFFORT)
-        return numerical.respond(self, leader, numerical.REFEREE_STARTS)
+        return numerical.respond(self, leader, numerical.REFEREE_EFFORT)
 
     def metrics(self, leader: Floats, follower: Floats) -> dict[str, Any]:
         """Figures that describe one refereed point, given as batches of one."""

@@ -63,12 +63,14 @@ class SmdProblem(BilevelProblem):
             sense="min",
             objective=Objective(self._leader_formula(), self._leader_value),
             constraints=self._constraints("G", definition.leader_constraints),
+            trusted=True,
         )
         self.follower = Level(
             variables=[_vector("y", y_ranges, f"c has {sizes.c}, d {sizes.b_and_d}")],
             sense="min",
             objective=Objective(self._follower_formula(), self._follower_value),
             constraints=self._constraints("g", definition.follower_constraints),
+            trusted=True,
         )
         self.notation = self._notation()
         best_x = definition.best_x(len(self._shift)) + self._shift[np.newaxis]
