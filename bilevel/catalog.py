@@ -17,6 +17,7 @@ READERS = {
     "slicing": "bilevel.slicing.problem:from_document",
     "smd": "bilevel.smd:from_document",
     "admission": "bilevel.admission.problem:from_document",
+    "linear": "bilevel.linear.problem:from_document",
 }
 """For each `kind`: a function of (document, folder of its file) that builds the problem."""
 
@@ -30,7 +31,20 @@ PRESETS = {
 }
 """Generators: functions of (seed, index, purpose) that draw one instance."""
 
+LINEAR = {
+    "bard-1998": -12.0,
+    "ben-ayed-blair-1990": 2.5,
+    "candler-townsley-1982": -29.2,
+    "clark-westerberg-1990": -13.0,
+    "mersha-dempe-2006-ex1": None,
+    "mersha-dempe-2006-ex2": -20.0,
+    "moore-bard-1990": -22.0,
+    "wen-yang-1990": 3035 / 3,
+}
+"""Published linear problems and their optima. None marks the one that is infeasible."""
+
 NAMED = {
+    **dict.fromkeys(LINEAR, "bilevel.linear.problem:classic"),
     **{
         f"smd{number}{size}": "bilevel.smd:SmdProblem"
         for size in ("", "-d10", "-d20")

@@ -31,6 +31,8 @@ class Solver(ABC):
     follower_use: FollowerUse = "not stated"
     """Which follower it relies on, for the report's tables."""
 
+    needs_finite_bounds: ClassVar[bool] = True
+    """Whether to decline a problem with a variable that has no bound, as a linear one may."""
     budgeted: ClassVar[bool] = True
     """False for admission policies, which play their whole trace however long it takes."""
     bound_only: ClassVar[bool] = False
@@ -38,6 +40,8 @@ class Solver(ABC):
 
     options: Options = Options()
     """The defaults. A solver with settings of its own replaces this with its `Options` subclass."""
+    foreign_options: tuple[str, ...] = ()
+    """Options given under its name that only another implementation of that name has."""
 
     def __init__(self, **options: Any) -> None:
         schema = type(self.options)
@@ -48,9 +52,13 @@ class Solver(ABC):
 
     def declines(self, problem: Problem) -> str | None:
         """Why this solver cannot run on `problem`, or None if it can. Called before the clock."""
-        if isinstance(problem, self.accepts):
-            return None
-        return f"{self.name} does not solve {problem.kind} problems"
+        if not isinstance(problem, self.accepts):
+            return f"{self.name} does not solve {problem.kind} problems"
+        if self.foreign_options:
+            return f"{self.name} has no option {self.foreign_options[0]!r} on this problem"
+        if self.needs_finite_bounds and isinstance(problem, BilevelProblem):
+            return problem.unbounded_because
+        return None
 
     def prepare(self) -> None:  # noqa: B027
         """Compile and load here. It runs before the clock, and sees no instance."""

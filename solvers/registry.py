@@ -1,24 +1,25 @@
 """From a solver's name, options or file to the solver."""
 
-import hashlib
+import functools
+import importlib.metadata
+import importlib.util
 import inspect
 import os
-import sys
-import traceback
-import types
 from collections.abc import Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
 
-from bilevel import InputError, Problem, catalog
+from bilevel import InputError, Problem, catalog, scripts
 from bilevel.errors import blaming, unknown
-from solvers.base import Solver
+from solvers.base import Options, Solver
+
+ENTRY_POINT_GROUP = "slicebench.solvers"
 
 BUILT_IN: dict[str, tuple[str, ...]] = {
     "nblea": ("solvers.evolution.nblea:Nblea",),
     "nblea-exact": ("solvers.evolution.nblea:NbleaExact",),
-    "milp": ("solvers.programming.milp:Milp",),
+    "milp": ("solvers.programming.milp:Milp", "solvers.programming.linear.milp:Milp"),
     "exact": ("solvers.programming.exact.solver:Exact", "solvers.programming.linear.exact:Exact"),
     "search": ("solvers.search.slicing.solver:Search", "solvers.search.general.solver:Search"),
     "equal": ("solvers.rules.slicing:Equal",),
@@ -53,18 +54,45 @@ class Spec(NamedTuple):
     def is_file(self) -> bool:
         return self.source.endswith(".py")
 
+    @property
+    def is_built_in(self) -> bool:
+        """Any other solver is a user's code: a file, or an installed package's entry point."""
+        return self.source in BUILT_IN
+
+
+@functools.cache
+def plug_ins() -> dict[str, importlib.metadata.EntryPoint]:
+    """Installed packages' solvers by name, not yet imported. None can replace a built-in one."""
+    found = importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)
+    return {entry.name: entry for entry in sorted(found, key=str) if entry.name not in BUILT_IN}
+
+
+def names() -> list[str]:
+    return [*BUILT_IN, *plug_ins()]
+
+
+def source_file(spec: Spec) -> Path | None:
+    """The file that defines a user's solver. None for a built-in one."""
+    if spec.is_file or spec.is_built_in:
+        return Path(spec.source) if spec.is_file else None
+    with blaming(f"solver {spec.source}"), scripts.explaining(None):
+        name = plug_ins()[spec.source].module
+        if (module := importlib.util.find_spec(name)) is None or module.origin is None:
+            raise InputError(f"its entry point names the module {name!r}, which is not installed")
+    return Path(module.origin)
+
 
 def parse(text: str | os.PathLike[str]) -> Spec:
     text = os.fspath(text)
-    if ".py:" in text and text.partition(":")[0] not in BUILT_IN:
-        stem, _, settings = text.partition(".py:")
-        source = f"{stem}.py"
-    elif text.endswith(".py") and text.partition(":")[0] not in BUILT_IN:
-        source, settings = text, ""
-    else:
-        source, _, settings = text.partition(":")
-        if source not in BUILT_IN:
-            raise InputError(unknown("solver", source, BUILT_IN) + " (or the path of a .py file)")
+    source, _, settings = text.partition(":")
+    if source not in BUILT_IN and source not in plug_ins():
+        if ".py:" in text:
+            stem, _, settings = text.partition(".py:")
+            source = f"{stem}.py"
+        elif text.endswith(".py"):
+            source, settings = text, ""
+        else:
+            raise InputError(unknown("solver", source, names()) + " (or the path of a .py file)")
     options: dict[str, str] = {}
     for setting in filter(str.strip, settings.split(",")):
         option, equals, value = (part.strip() for part in setting.partition("="))
@@ -80,15 +108,30 @@ def create(text: str | os.PathLike[str]) -> list[Solver]:
     """The implementations that a name or file stands for, with their options set."""
     spec = parse(text)
     with blaming(f"solver {spec.source}"):
-        if not spec.is_file:
-            return [resolve_name(target)(**spec.options) for target in BUILT_IN[spec.source]]
-        path = Path(spec.source)
-        try:
-            return [solver_class(**spec.options) for solver_class in _classes_in(path)]
-        except InputError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise InputError(_cause(error, path)) from None
+        if spec.is_built_in:
+            return _with_options([resolve_name(each) for each in BUILT_IN[spec.source]], spec)
+        path = source_file(spec)
+        assert path is not None
+        with scripts.explaining(str(path.resolve())):
+            return _with_options(_classes_in(path) if spec.is_file else _installed(spec), spec)
+
+
+def _with_options(classes: Sequence[type[Solver]], spec: Spec) -> list[Solver]:
+    """An implementation that lacks one of the options declines, rather than ignore it."""
+    for solver_class in classes:
+        if not isinstance(solver_class.options, Options):
+            raise InputError("options: expected an instance of a subclass of solvers.Options")
+    known = [option for each in classes for option in type(each.options).model_fields]
+    for option in spec.options:
+        if option not in known:
+            raise InputError(unknown("option", option, dict.fromkeys(known)))
+    solvers = []
+    for solver_class in classes:
+        own = type(solver_class.options).model_fields
+        solver = solver_class(**{key: value for key, value in spec.options.items() if key in own})
+        solver.foreign_options = tuple(option for option in spec.options if option not in own)
+        solvers.append(solver)
+    return solvers
 
 
 def posed(candidates: Sequence[Solver], problem: Problem) -> Problem:
@@ -106,26 +149,26 @@ def posed(candidates: Sequence[Solver], problem: Problem) -> Problem:
 def choose(candidates: Sequence[Solver], problem: Problem) -> Solver | str:
     """The first candidate that accepts `problem`, or else their reasons for declining."""
     reasons = []
+    of_its_kind = [solver for solver in candidates if isinstance(problem, solver.accepts)]
     for solver in candidates:
         if (reason := solver.declines(problem)) is None:
             return solver
-        reasons.append(reason)
+        if solver in of_its_kind or not of_its_kind:
+            reasons.append(reason)
     return "; ".join(dict.fromkeys(reasons))
 
 
-def _classes_in(path: Path) -> list[type[Solver]]:
-    """Run a user's file under a private name, so that it can shadow none of our packages."""
-    try:
-        source = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}") from None
-    module = types.ModuleType(f"_user_solver_{hashlib.sha256(source).hexdigest()[:12]}")
-    module.__file__ = str(path.resolve())
-    sys.modules[module.__name__] = module
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.append(folder)  # For its own helper modules; last, so they shadow nothing.
-    exec(compile(source, module.__file__, "exec"), vars(module))
+def _installed(spec: Spec) -> list[type[Solver]]:
+    entry = plug_ins()[spec.source]
+    if not (inspect.isclass(loaded := entry.load()) and issubclass(loaded, Solver)):
+        raise InputError(f"expected {entry.value} to be a class that extends solvers.Solver")
+    if getattr(loaded, "name", None) != entry.name:
+        raise InputError(f'{loaded.__name__} needs its entry point\'s name: name = "{entry.name}"')
+    return [loaded]
 
+
+def _classes_in(path: Path) -> list[type[Solver]]:
+    module = scripts.run(path)
     defined = [
         value
         for value in dict.fromkeys(filter(inspect.isclass, vars(module).values()))
@@ -143,13 +186,6 @@ def _classes_in(path: Path) -> list[type[Solver]]:
         name = getattr(solver_class, "name", None)
         if not isinstance(name, str) or not name.strip():
             raise InputError(f'{solver_class.__name__} needs a name, such as name = "mine"')
-    if len(names := {solver_class.name for solver_class in classes}) > 1:
-        raise InputError(f"expected one solver in a file, found {', '.join(sorted(names))}")
+    if len(found := {solver_class.name for solver_class in classes}) > 1:
+        raise InputError(f"expected one solver in a file, found {', '.join(sorted(found))}")
     return classes
-
-
-def _cause(error: BaseException, path: Path) -> str:
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.filename == str(path.resolve())]
-    where = f"line {lines[-1]}: " if lines else ""
-    return f"{where}{type(error).__name__}: {error}"

@@ -1,0 +1,103 @@
+"""The exact follower of a linear problem: its optimum, and then the leader's best tie."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bilevel.linear.matrices import Matrices, Ranges, at_most, joined
+from bilevel.linear.program import TOLERANCE, Limit, Program
+from bilevel.problem import TIE
+from bilevel.variables import Floats
+
+SOLVER_LIMIT = Limit(nodes=1_000)
+REFEREE_LIMIT = Limit(nodes=50_000)
+
+ROW_TOLERANCE = 10 * TOLERANCE
+"""By how much the referee lets a scaled row be broken."""
+
+_ROUNDING = 1e-14
+
+
+class Reply(NamedTuple):
+    row: Floats
+    """If the follower has no answer, the point that breaks its constraints least."""
+    gap: float
+    """Relative. Infinite if it has no answer."""
+    ties_proved: bool = False
+
+
+class Follower:
+    """Its rows are the follower's, then the leader's that involve it, then its own cost."""
+
+    def __init__(self, matrices: Matrices) -> None:
+        leader, follower, x, y = matrices.leader, matrices.follower, matrices.x, matrices.y
+        self.cost, self._value_per_cost = matrices.own_cost
+        self._leader_cost = leader.cost[y]
+        self._bounds, self._whole = matrices.bounds.part(y), matrices.whole[y]
+        coupling = leader.matrix[:, y].any(axis=1)
+        matrix = np.vstack([follower.matrix, leader.matrix[coupling]])
+        self._rows = joined(follower.rows, leader.rows.part(coupling))
+        self._own = np.arange(len(matrix)) < len(follower.matrix)
+        self._on_x, self._on_y = matrix[:, x], matrix[:, y]
+        self._program = Program(np.vstack([self._on_y, self.cost]), self._whole)
+        self._elastic: Program | None = None
+
+    def reply(self, x: Floats, limit: Limit) -> Reply:
+        rows = self._rows.less(self._on_x @ x)
+        return self._reply(self._bounds, rows, limit) or self._without_answer(rows, limit)
+
+    def tie_ceiling(self, row: Floats) -> float:
+        """The highest cost that ties with this response's. Only whole variables can tie nearly."""
+        cost = float(self.cost @ row)
+        if not self._whole.any():
+            return cost
+        return cost + TIE * max(abs(cost), 1 / self._value_per_cost)
+
+    def _reply(self, bounds: Ranges, rows: Ranges, limit: Limit) -> Reply | None:
+        own_rows = Ranges(
+            np.where(self._own, rows.lower, -np.inf), np.where(self._own, rows.upper, np.inf)
+        )
+        _, bound, best = self._program.solve(
+            self.cost, bounds, joined(own_rows, at_most([np.inf])), limit
+        )
+        if best is None:
+            return None
+        cost = float(self.cost @ best)
+        gap = max(cost - bound, 0.0) / max(abs(cost), 1 / self._value_per_cost)
+        choosing = (bounds.lower < bounds.upper)[self._whole].any()
+        ceiling = self.tie_ceiling(best) if choosing else cost
+        ceiling += _ROUNDING * float(np.abs(self.cost) @ np.abs(best)) * (abs(cost) > 1e4)
+        status, _, tie = self._program.solve(
+            self._leader_cost, bounds, joined(rows, at_most([ceiling])), limit
+        )
+        if tie is None:  # Every optimum breaks a constraint of the leader's, or work ran out.
+            broken = (rows.excess(self._on_y @ best) > TOLERANCE).any()
+            return Reply(best, gap, status == "infeasible" and bool(broken))
+        if choosing and not self._whole.all():
+            # The tolerance on ties is for choices, and may not shift the continuous variables.
+            held = Ranges(*(np.where(self._whole, tie, end) for end in bounds))
+            tie = (self._reply(held, rows, limit) or Reply(tie, gap)).row
+        return Reply(tie, gap, status == "optimal" and gap <= TIE)
+
+    def _without_answer(self, rows: Ranges, limit: Limit) -> Reply:
+        """A decision that misses by no more than the referee allows still gets an optimal reply."""
+        count, size = self._on_y[self._own].shape
+        if self._elastic is None:
+            matrix = np.hstack([self._on_y[self._own], np.eye(count), -np.eye(count)])
+            self._elastic = Program(matrix, np.append(self._whole, np.zeros(2 * count, bool)))
+        slack = Ranges(np.zeros(2 * count), np.full(2 * count, np.inf))
+        cost = np.append(np.zeros(size), np.ones(2 * count))
+        point = self._elastic.solve(
+            cost, joined(self._bounds, slack), rows.part(self._own), limit
+        ).point
+        nearest = np.clip(0.0, *self._bounds) if point is None else point[:size]
+        used = self._on_y @ nearest
+        if (rows.excess(used)[self._own] <= ROW_TOLERANCE).all():
+            widened = Ranges(
+                np.where(self._own, np.minimum(rows.lower, used), rows.lower),
+                np.where(self._own, np.maximum(rows.upper, used), rows.upper),
+            )
+            if reply := self._reply(self._bounds, widened, limit):
+                return reply
+        return Reply(nearest, math.inf)

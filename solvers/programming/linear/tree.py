@@ -1,0 +1,126 @@
+"""Best-first branch and bound over the high-point relaxation. Subclasses say how to branch."""
+
+import heapq
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from bilevel.linear import LinearProblem
+from bilevel.linear.follower import Reply
+from bilevel.linear.matrices import Ranges, at_most, joined
+from bilevel.linear.program import TOLERANCE, Answer, Limit, Program
+from bilevel.linear.relaxation import all_constraints
+from bilevel.variables import Floats
+from solvers.run import Run
+
+Node = TypeVar("Node")
+
+HIGHS_SHARE = 0.8
+"""Of the time left. HiGHS looks at its clock seldom, and a late answer does not count."""
+
+_REMEMBERED_REPLIES = 10_000
+
+
+class Tree(ABC, Generic[Node]):
+    """Costs are the leader's, scaled and minimised.
+
+    The relaxation's last row is the follower's cost, which a node may limit.
+    """
+
+    def __init__(self, problem: LinearProblem, run: Run) -> None:
+        self.problem, self.run, self.matrices = problem, run, problem.matrices
+        matrix, rows = all_constraints(self.matrices)
+        own_cost = np.append(np.zeros(self.matrices.x.stop), problem.exact_follower.cost)
+        self.rows = joined(rows, at_most([np.inf]))
+        self._program = Program(np.vstack([matrix, own_cost]), self.matrices.whole, warm=True)
+        self._replies: dict[bytes, Reply] = {}
+        self._reported_any = False
+        self.best = math.inf
+        """The least cost of a decision whose response is proved."""
+        self.floor = math.inf
+        """The least bound of a node that was given up."""
+        self.bound = -math.inf
+        self.nodes = 0
+        self.finished = False
+        """Whether no node is left waiting, and none was cut short."""
+
+    @abstractmethod
+    def root(self) -> Node: ...
+
+    @abstractmethod
+    def region(self, node: Node) -> tuple[Ranges, Ranges]:
+        """The node's bounds on columns and on rows."""
+
+    @abstractmethod
+    def branch(self, node: Node, point: Floats, reply: Reply) -> Iterable[Node] | None:
+        """Children that hold all of the node's bi-level feasible points; None to give it up."""
+
+    @property
+    def limit(self) -> Limit:
+        return Limit(seconds=HIGHS_SHARE * self.run.remaining)
+
+    @property
+    def _cutoff(self) -> float:
+        return (
+            self.best - TOLERANCE * max(1.0, abs(self.best)) if self.best < math.inf else math.inf
+        )
+
+    def search(self) -> None:
+        order = itertools.count(0, -1)  # The newest of equal nodes first: it dives to a solution.
+        waiting = [(-math.inf, next(order), self.root())]
+        cut_short = False
+        while waiting and waiting[0][0] < self._cutoff:
+            self._prove(waiting[0][0])
+            if self.run.remaining == 0:
+                return
+            inherited, _, node = heapq.heappop(waiting)
+            self.nodes += 1
+            answer = self._relax(node)
+            bound, children = max(inherited, answer.bound), None
+            if answer.point is not None and bound < self._cutoff:
+                if self.nodes == 1:
+                    self._prove(bound)
+                reply = self._offer(answer.point[self.matrices.x])
+                if bound < self._cutoff and answer.status != "stopped":
+                    children = self.branch(node, answer.point, reply)
+            if children is None:
+                self.floor = min(self.floor, bound)
+                cut_short |= bound < self._cutoff and self.run.remaining < self.run.budget / 2
+            for child in children or ():
+                heapq.heappush(waiting, (bound, next(order), child))
+        self.finished = not cut_short
+        self._prove(math.inf)
+
+    def _relax(self, node: Node) -> Answer:
+        cost, region = self.matrices.leader.cost, self.region(node)
+        answer = self._program.solve(cost, *region, self.limit, self._cutoff)
+        if answer.status != "unbounded":
+            return answer
+        anywhere = self._program.solve(0 * cost, *region, self.limit)
+        return anywhere if anywhere.status == "infeasible" else anywhere._replace(bound=-math.inf)
+
+    def _prove(self, least_waiting: float) -> None:
+        least = min(least_waiting, self.floor)
+        self.bound = self.best if least >= self._cutoff else least
+        self.run.bound(self.bound * self.matrices.leader.value_per_cost + 0.0)
+
+    def _offer(self, x: Floats) -> Reply:
+        """Ask the follower about a decision, and report it if it is the best so far."""
+        if (key := x.tobytes()) in self._replies:
+            return self._replies[key]
+        if len(self._replies) == _REMEMBERED_REPLIES:
+            self._replies.clear()
+        reply = self._replies[key] = self.problem.exact_follower.reply(x, self.limit)
+        result = self.run.evaluate(x, reply.row)
+        if result.violation == 0 and result.follower_violation[0] == 0:
+            cost = float(result.value) / self.matrices.leader.value_per_cost
+            proved = reply.gap <= TOLERANCE
+            if cost < self.best and (proved or not self._reported_any):
+                self.best = cost if proved else self.best
+                self._reported_any = True
+                self.run.report(self.problem.solution(x, reply.row))
+        return reply
