@@ -79,8 +79,8 @@ class PpoLearner(Learner):
         self.optimiser = torch.optim.Adam(self.networks.parameters(), fused=True)
 
         habits = traffic.habits
-        self.holding_time = habits.holding_time
-        self.value_unit = habits.price * float(self.constants["bandwidth_unit"]) * self.holding_time
+        bandwidth_unit = float(self.constants["bandwidth_unit"])
+        self.value_unit = habits.price * bandwidth_unit * habits.turnover_time
         self.scale_share = min(
             settings.scales_per_deployment / (habits.scales_per_deployment or 1), 1.0
         )
@@ -162,15 +162,12 @@ class PpoLearner(Learner):
         self, steps: Records, values: Floats, advantages: Floats, recent_rates: Singles
     ) -> Floats:
         """λ-returns of the reward above what such traffic earns on average, discounted by time."""
-        goes_on = ~steps["ends_episode"]
-        gaps = np.diff(steps["time"], append=0.0) * goes_on / self.holding_time
+        goes_on, habits = ~steps["ends_episode"], self.traffic.habits
+        gaps = np.diff(steps["time"], append=0.0) * goes_on / habits.turnover_time
         earned = np.diff(steps["earned"], append=0.0) * goes_on
         earned /= self.value_unit
-        discounts = np.exp(
-            -gaps
-            * self.holding_time
-            / (self.settings.horizon * self.traffic.habits.longest_duration)
-        )
+        horizon = self.settings.horizon * habits.longest_duration / habits.turnover_time
+        discounts = np.exp(-gaps / horizon)
         # The luck of the next sampled action is known, so it is taken out.
         chance = 0.5 + 0.5 * np.tanh(steps["logit"] / 2)
         luck = np.roll((steps["accepted"] - chance) * advantages * ~steps["is_scale"], -1)

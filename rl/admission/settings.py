@@ -24,7 +24,7 @@ class PpoSettings(ModelOptions):
     horizon: PositiveFloat = 4.0
     """The time over which rewards are discounted by e, in longest holding times."""
     trace_time: PositiveFloat = 0.25
-    """The same for λ in the critic's targets, in mean holding times."""
+    """The same for λ in the critic's targets, in the link's turnover times."""
     actor_width: PositiveInt = 32
     critic_width: PositiveInt = 64
 

@@ -24,6 +24,8 @@ class Habits(NamedTuple):
     arrival_rate: Floats
     """Of each class's deployments."""
     holding_time: float
+    turnover_time: float
+    """The mean time left to a unit of offered bandwidth. Slow, wide slices count for most."""
     longest_duration: float
     bandwidth: float
     """Of a deployment, on average."""
@@ -130,10 +132,13 @@ class Traffic:
         active = np.array(
             [sum(_arrival_span(trace, index) for trace in traces) for index in range(classes)]
         )
+        volumes = deployments["bandwidth"] * deployments["duration"]
+        turnover = volumes @ deployments["duration"] / (2 * volumes.sum() or 1.0)
         return Habits(
             duration=np.divide(total, count, out=np.full(total.shape, overall), where=total > 0),
             arrival_rate=np.divide(count[:, 0], active, out=np.zeros(classes), where=active > 0),
             holding_time=overall,
+            turnover_time=float(turnover) or overall,
             longest_duration=float(deployments["duration"].max(initial=overall)),
             bandwidth=float(deployments["bandwidth"].sum() / max(len(deployments), 1)) or 1.0,
             price=float(self.scenario.price.mean()) or 1.0,
