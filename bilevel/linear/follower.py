@@ -47,12 +47,9 @@ class Follower:
         rows = self._rows.less(self._on_x @ x)
         return self._reply(self._bounds, rows, limit) or self._without_answer(rows, limit)
 
-    def tie_ceiling(self, row: Floats) -> float:
-        """The highest cost that ties with this response's. Only whole variables can tie nearly."""
-        cost = float(self.cost @ row)
-        if not self._whole.any():
-            return cost
-        return cost + TIE * max(abs(cost), 1 / self._value_per_cost)
+    def tie_width(self, cost: float) -> float:
+        """How much more than `cost` another choice of whole variables may cost, and still tie."""
+        return TIE * max(abs(cost), 1 / self._value_per_cost)
 
     def _reply(self, bounds: Ranges, rows: Ranges, limit: Limit) -> Reply | None:
         own_rows = Ranges(
@@ -64,9 +61,9 @@ class Follower:
         if best is None:
             return None
         cost = float(self.cost @ best)
-        gap = max(cost - bound, 0.0) / max(abs(cost), 1 / self._value_per_cost)
+        gap = max(cost - bound, 0.0) * TIE / self.tie_width(cost)
         choosing = (bounds.lower < bounds.upper)[self._whole].any()
-        ceiling = self.tie_ceiling(best) if choosing else cost
+        ceiling = cost + choosing * self.tie_width(cost)
         ceiling += _ROUNDING * float(np.abs(self.cost) @ np.abs(best)) * (abs(cost) > 1e4)
         status, _, tie = self._program.solve(
             self._leader_cost, bounds, joined(rows, at_most([ceiling])), limit

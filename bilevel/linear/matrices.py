@@ -67,7 +67,7 @@ class Matrices(NamedTuple):
 
 
 def typical_size(coefficients: Floats) -> float:
-    """Midway between the smallest and the largest on a log scale. A power of two divides exactly."""
+    """A power of two, which divides exactly, midway between the extremes on a log scale."""
     sizes = np.abs(coefficients[coefficients != 0])
     return float(2 ** np.rint(np.log2(sizes.min() * sizes.max()) / 2)) if sizes.size else 1.0
 

@@ -15,7 +15,7 @@ from solvers.run import Run
 
 
 class Exact(Solver):
-    """Branch and bound with no big-M, finite for a continuous follower or whole linking variables."""
+    """Branch and bound, finite for a continuous follower or for whole linking variables."""
 
     name = "exact"
     family = "mathematical programming"
@@ -30,7 +30,7 @@ class Exact(Solver):
         tree: Tree
         if problem.follower.space.whole.any():
             tree, endless = BoxTree(problem, run), _why_endless(problem)
-            run.details["method"] = "branching on linking variables"
+            run.details["method"] = "branching on the follower's steps and on linking variables"
         else:
             tree, endless = ComplementarityTree(problem, run), None
             run.details["method"] = "branching on the follower's optimality conditions"

@@ -4,7 +4,6 @@ import heapq
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -15,6 +14,7 @@ from bilevel.linear.matrices import Ranges, at_most, joined
 from bilevel.linear.program import TOLERANCE, Answer, Limit, Program
 from bilevel.linear.relaxation import all_constraints
 from bilevel.variables import Floats
+from solvers.programming.linear.conditions import follower_conditions
 from solvers.run import Run
 
 Node = TypeVar("Node")
@@ -28,14 +28,15 @@ _REMEMBERED_REPLIES = 10_000
 class Tree(ABC, Generic[Node]):
     """Costs are the leader's, scaled and minimised.
 
-    The relaxation's last row is the follower's cost, which a node may limit.
+    A region is a range for each column, then for each row, and last for the follower's cost.
     """
 
     def __init__(self, problem: LinearProblem, run: Run) -> None:
         self.problem, self.run, self.matrices = problem, run, problem.matrices
         matrix, rows = all_constraints(self.matrices)
         own_cost = np.append(np.zeros(self.matrices.x.stop), problem.exact_follower.cost)
-        self.rows = joined(rows, at_most([np.inf]))
+        self.everywhere = joined(self.matrices.bounds, rows, at_most([np.inf]))
+        self.conditions = follower_conditions(self.matrices)
         self._program = Program(np.vstack([matrix, own_cost]), self.matrices.whole, warm=True)
         self._replies: dict[bytes, Reply] = {}
         self._reported_any = False
@@ -52,12 +53,11 @@ class Tree(ABC, Generic[Node]):
     def root(self) -> Node: ...
 
     @abstractmethod
-    def region(self, node: Node) -> tuple[Ranges, Ranges]:
-        """The node's bounds on columns and on rows."""
+    def region(self, node: Node) -> Ranges: ...
 
     @abstractmethod
-    def branch(self, node: Node, point: Floats, reply: Reply) -> Iterable[Node] | None:
-        """Children that hold all of the node's bi-level feasible points; None to give it up."""
+    def branch(self, node: Node, point: Floats, reply: Reply) -> list[Node | None]:
+        """Children that hold all its bi-level feasible points. None is a part that is given up."""
 
     @property
     def limit(self) -> Limit:
@@ -75,28 +75,37 @@ class Tree(ABC, Generic[Node]):
         cut_short = False
         while waiting and waiting[0][0] < self._cutoff:
             self._prove(waiting[0][0])
-            if self.run.remaining == 0:
+            if (remaining_s := self.run.remaining) == 0:
                 return
             inherited, _, node = heapq.heappop(waiting)
             self.nodes += 1
             answer = self._relax(node)
-            bound, children = max(inherited, answer.bound), None
-            if answer.point is not None and bound < self._cutoff:
-                if self.nodes == 1:
-                    self._prove(bound)
-                reply = self._offer(answer.point[self.matrices.x])
-                if bound < self._cutoff and answer.status != "stopped":
-                    children = self.branch(node, answer.point, reply)
-            if children is None:
-                self.floor = min(self.floor, bound)
-                cut_short |= bound < self._cutoff and self.run.remaining < self.run.budget / 2
-            for child in children or ():
-                heapq.heappush(waiting, (bound, next(order), child))
+            bound = max(inherited, answer.bound)
+            for child in self._children(node, answer, bound):
+                if child is not None:
+                    heapq.heappush(waiting, (bound, next(order), child))
+                elif bound < self._cutoff:
+                    self.floor = min(self.floor, bound)
+                    cut_short |= self.run.remaining < (1 - HIGHS_SHARE) * remaining_s
         self.finished = not cut_short
         self._prove(math.inf)
 
+    def _children(self, node: Node, answer: Answer, bound: float) -> list[Node | None]:
+        if answer.point is None or bound >= self._cutoff:
+            return [None]
+        if self.nodes == 1:
+            self._prove(bound)
+        reply = self._offer(answer.point[self.matrices.x])
+        if bound >= self._cutoff or answer.status == "stopped":
+            return [None]
+        return self.branch(node, answer.point, reply)
+
     def _relax(self, node: Node) -> Answer:
-        cost, region = self.matrices.leader.cost, self.region(node)
+        cost, ranges = self.matrices.leader.cost, self.region(node)
+        if (ranges.lower > ranges.upper + TOLERANCE).any():
+            return Answer("infeasible", math.inf)
+        ranges = Ranges(np.minimum(*ranges), ranges.upper)
+        region = ranges.part(slice(len(cost))), ranges.part(slice(len(cost), None))
         answer = self._program.solve(cost, *region, self.limit, self._cutoff)
         if answer.status != "unbounded":
             return answer
