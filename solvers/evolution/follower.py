@@ -1,5 +1,7 @@
 """NBLEA's lower level: one evolution for each follower of each leader decision, side by side."""
 
+import functools
+
 import numpy as np
 
 from bilevel import BilevelProblem
@@ -11,6 +13,41 @@ from solvers.run import Run
 _CONVERGED_ALPHA = 1e-5
 _CHECK_EVERY = 10
 """Generations. Measuring a population's spread costs as much as making its children."""
+_FAR_APART = 0.05
+"""As a share of an entry's range."""
+_EQUALLY_GOOD = 1e-3
+_LEANING = 0.05
+"""The weight of the leader's objective beside the follower's, each in units of its spread."""
+
+
+class EvolvedFollowers:
+    """Answers leader decisions. A lone follower with several optima leans towards the leader.
+
+    Otherwise chance would choose among those optima, and the leader would see only that noise.
+    """
+
+    def __init__(self, problem: BilevelProblem, run: Run, *, size: int, generations: int) -> None:
+        self._problem, self._run = problem, run
+        self._evolve = functools.partial(
+            evolve_followers, problem, run, size=size, generations=generations
+        )
+        self._has_ties = None if problem.follower.parties == 1 else False
+
+    def __call__(self, leader: Floats, starts: Floats | None) -> Floats:
+        if self._has_ties is None:
+            twice = np.repeat(leader, 2, axis=0)
+            self._has_ties = self._disagree(twice, self._evolve(twice, None))
+        return self._evolve(leader, starts, leaning=self._has_ties)
+
+    def _disagree(self, twice: Floats, answers: Floats) -> bool:
+        """Whether two independent runs on some decision ended far apart and equally well."""
+        space = self._problem.follower.space
+        values, violation = (
+            part.reshape(-1, 2) for part in self._run.evaluate_followers(twice, answers)
+        )
+        apart = np.abs(answers[::2] - answers[1::2]) > _FAR_APART * (space.upper - space.lower)
+        equal = np.isclose(*values.T, rtol=_EQUALLY_GOOD, atol=0.0)
+        return bool((apart.any(axis=1) & equal & ~violation.any(axis=1)).any())
 
 
 def evolve_followers(
@@ -21,6 +58,7 @@ def evolve_followers(
     *,
     size: int,
     generations: int,
+    leaning: bool = False,
 ) -> Floats:
     """The best response found to each leader row. A row of `starts` joins each first population."""
     direction = sign(problem.follower.sense)
@@ -28,9 +66,21 @@ def evolve_followers(
     if starts is not None:
         state.members[:, 0] = np.clip(starts, state.lower, state.upper)
 
+    weight = None
+
     def evaluate(leader: Floats, rows: Floats, count: int) -> tuple[Floats, Floats]:
+        nonlocal weight
         problem.repair_follower(leader, rows)
-        return run.evaluate_followers(leader, rows, count)
+        if not leaning:
+            return run.evaluate_followers(leader, rows, count)
+        both = run.evaluate(leader, rows)
+        run.count(follower_evaluations=count)
+        liking = (sign(problem.sense) * both.value - both.violation)[:, np.newaxis]
+        if weight is None:
+            weight = (
+                direction * _LEANING * _spread(both.follower_values, size) / _spread(liking, size)
+            )
+        return both.follower_values + weight * liking, both.follower_violation
 
     members = state.members.reshape(len(leader) * size, -1)
     first = evaluate(np.repeat(leader, size, axis=0), members, size * int(state.running.sum()))
@@ -47,3 +97,10 @@ def evolve_followers(
     response = state.lower.copy()
     steps.copy_best(state, response)
     return response
+
+
+def _spread(values: Floats, size: int) -> float:
+    """How far a typical first member lies from its population's median, or 1 if none does."""
+    populations = values.reshape(-1, size)
+    deviation = np.median(np.abs(populations - np.median(populations, axis=1, keepdims=True)))
+    return float(deviation) if 0 < deviation < np.inf else 1.0

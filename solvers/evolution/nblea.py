@@ -7,10 +7,9 @@ from pydantic import Field, PositiveInt
 from pymoo.core.termination import Termination
 
 from bilevel import BilevelProblem
-from bilevel.variables import Floats
 from solvers.base import FollowerUse, Options, Solver
-from solvers.evolution.follower import evolve_followers
-from solvers.evolution.leader import NestedProblem, SteadyStateLeader
+from solvers.evolution.follower import EvolvedFollowers
+from solvers.evolution.leader import NestedProblem, Respond, SteadyStateLeader
 from solvers.rehearsal import rehearse
 from solvers.run import Run
 
@@ -49,7 +48,7 @@ class NbleaExact(Solver):
             termination=_OutOfTime(run),
             seed=run.rng.integers(2**63),
         )
-        algorithm.setup(NestedProblem(problem, run, functools.partial(self.respond, problem, run)))
+        algorithm.setup(NestedProblem(problem, run, self.responder(problem, run)))
         reported = None
         while algorithm.has_next():
             algorithm.next()
@@ -58,10 +57,8 @@ class NbleaExact(Solver):
                 run.report(problem.solution(reported[0].X, reported[0].get("Y")))
         run.details.update(generations=algorithm.n_iter - 1, restarts=algorithm.restarts)
 
-    def respond(
-        self, problem: BilevelProblem, run: Run, leader: Floats, starts: Floats | None
-    ) -> Floats:
-        return run.respond(leader)
+    def responder(self, problem: BilevelProblem, run: Run) -> Respond:
+        return lambda leader, starts: run.respond(leader)
 
 
 class Nblea(NbleaExact):
@@ -74,11 +71,9 @@ class Nblea(NbleaExact):
     def prepare(self) -> None:
         _warm_up(Nblea, max_evaluations=2000, follower_generations=10)
 
-    def respond(
-        self, problem: BilevelProblem, run: Run, leader: Floats, starts: Floats | None
-    ) -> Floats:
+    def responder(self, problem: BilevelProblem, run: Run) -> Respond:
         size, generations = self.options.follower_population, self.options.follower_generations
-        return evolve_followers(problem, run, leader, starts, size=size, generations=generations)
+        return EvolvedFollowers(problem, run, size=size, generations=generations)
 
 
 class _OutOfTime(Termination):
