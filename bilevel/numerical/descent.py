@@ -12,7 +12,6 @@ from scipy.optimize import nnls
 from bilevel.numerical.landscape import Landscape, Point
 from bilevel.variables import Floats
 
-_MOST_STEPS = 80
 _MOST_BACKTRACKS = 12
 _FIRST_STEP = 0.1
 """As a share of the box, while no curvature is known."""
@@ -64,8 +63,10 @@ CENTRAL = Differences(3e-6, 1e-10, central=True)
 class Descent:
     """Keeps what it learns of the curvature from one call to the next."""
 
-    def __init__(self, differences: Differences = FORWARD) -> None:
-        self._differences = differences
+    def __init__(self, differences: Differences = FORWARD, most_steps: int = 80) -> None:
+        self._differences, self._most_steps = differences, most_steps
+        self.negligible_gain = 0.0
+        """A step that promises no more than this is the last."""
         self._factor: Floats | None = None
         """S, where S·Sᵀ estimates the inverse of the Lagrangian's Hessian."""
 
@@ -82,6 +83,11 @@ class Descent:
                     point, _ = self._descend(landscape, point)
         return point
 
+    def unhindered(self, landscape: Landscape, start: Floats) -> Point:
+        """A local optimum without the constraints, which can wall a descent in, far from it."""
+        free = landscape.relaxed(len(landscape.tolerance))
+        return landscape.at(self(free, free.at(start)).position)
+
     def _descend(self, landscape: Landscape, point: Point) -> tuple[Point, bool]:
         differences, real = self._differences, landscape.real
         slack, penalty = _SLACK * landscape.tolerance, np.zeros(len(landscape.tolerance))
@@ -92,7 +98,7 @@ class Descent:
             steepness = float(np.linalg.norm(slopes[0] * landscape.width[real])) or 1.0
             self._factor = np.diag(landscape.width[real] * math.sqrt(_FIRST_STEP / steepness))
         factor, best, converged = self._factor, point, False
-        for _ in range(_MOST_STEPS):
+        for _ in range(self._most_steps):
             excess = point.terms[1:] - slack
             planned = _plan(landscape, point.position, factor, slopes, excess)
             if planned is None:
@@ -104,9 +110,8 @@ class Descent:
                 penalty = np.maximum(1.5 * multipliers, (penalty + 1.5 * multipliers) / 2)
                 gain += float(penalty @ (np.maximum(excess, 0.0) - left))
             length = float((np.abs(move) / scale).max()) / differences.resolution
-            if not (len(penalty) and excess.max() > slack.max()) and (
-                length <= 1 or gain <= _ROUNDING * abs(point.cost)
-            ):
+            feasible = not len(penalty) or (excess <= slack).all()
+            if feasible and (length <= 1 or gain <= _ROUNDING * abs(point.cost)):
                 converged = True
                 break
             share, moved = _backtrack(landscape, point, move, gain, penalty, length)
@@ -115,6 +120,9 @@ class Descent:
                 break
             point = moved
             best = point if point.rank < best.rank else best
+            if feasible and gain <= self.negligible_gain and not point.violation:
+                converged = True
+                break
             scale = differences.scale(landscape, point.position)
             before, slopes = slopes, differences.slopes(landscape, point, scale)
             change = slopes - before

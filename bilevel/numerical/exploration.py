@@ -50,11 +50,8 @@ def explore(
         each = landscape.evaluate(landscape.enumerate(rng))
         starts += map(each.point, each.order())
     if len(landscape.tolerance):
-        # Constraints can wall a descent in, far from the optimum that holds without them.
-        free = landscape.relaxed(len(landscape.tolerance))
-        descent = Descent()
-        cheapest = descent(free, free.at(samples.positions[samples.cost.argmin()]))
-        starts.append(descent(landscape, landscape.at(cheapest.position)))
+        descent, cheapest = Descent(), samples.positions[samples.cost.argmin()]
+        starts.append(descent(landscape, descent.unhindered(landscape, cheapest)))
     optima = sorted((effort.descend(landscape, start) for start in starts), key=_rank)
 
     spread = samples.spread()

@@ -8,14 +8,17 @@ from bilevel import BilevelProblem
 from bilevel.numerical.descent import Descent
 from bilevel.numerical.exploration import Effort, Findings, explore
 from bilevel.numerical.follower import Count, NumericalFollower, favour_leader
-from bilevel.numerical.landscape import Landscape
+from bilevel.numerical.landscape import Landscape, Point, tie_margin
 from bilevel.variables import Floats
 from solvers.run import Run
 
 _AUDIT = Effort(starts=1)
+_MOST_STEPS = 25
+_ACCURACY = 1e-3
+"""Of a quick answer, as a share of the margin within which two answers tie."""
 _REMEMBERED = 256
-_TIE_PATIENCE = 8
-"""Answers in a row whose ties were broken to no gain, after which ties are ignored again."""
+_NUDGES = np.array([-1 / 64, -1 / 512, 1 / 512, 1 / 64])
+"""As shares of an entry's range."""
 _TIE_GAIN = 1e-5
 
 
@@ -28,7 +31,7 @@ class Responder(Protocol):
 
 
 def responder(problem: BilevelProblem, run: Run, count: Count) -> Responder:
-    if not problem.has_exact_follower and problem.has_one_real_follower:
+    if problem.has_one_real_follower and not problem.has_exact_follower:
         return WarmFollower(problem, run.rng, count)
     return _ProblemsFollower(run, count)
 
@@ -45,6 +48,19 @@ class _ProblemsFollower:
         return self.answer(decision[np.newaxis])[0] if response is None else response
 
 
+class _Habit:
+    """A costly step, which is taken until it has failed to pay `patience` times in a row."""
+
+    def __init__(self, patience: int) -> None:
+        self._patience, self._left = patience, 0
+
+    def __bool__(self) -> bool:
+        return self._left > 0
+
+    def record(self, paid: bool) -> None:
+        self._left = self._patience if paid else self._left - 1
+
+
 class WarmFollower:
     """Descends from the response to the nearest earlier decision, with the curvature seen there."""
 
@@ -53,11 +69,12 @@ class WarmFollower:
         width = space.upper - space.lower
         self._unit = np.where(np.isfinite(width) & (width > 0), width, 1.0)
         self._follower, self._rng = NumericalFollower(problem, count), rng
-        self._descent = Descent()
+        self._descent = Descent(most_steps=_MOST_STEPS)
+        self._free_descent = Descent(most_steps=_MOST_STEPS)
         self._decisions = np.empty((_REMEMBERED, space.size))
         self._responses = np.empty((_REMEMBERED, problem.follower.space.size))
-        self._answers = self._patience = 0
-        self._spread = 1.0
+        self._answers, self._spread = 0, 1.0
+        self._relaxing, self._nudging, self._favouring = _Habit(16), _Habit(128), _Habit(8)
 
     def answer(self, decisions: Floats) -> Floats:
         return np.array([self._answer(decision) for decision in decisions])
@@ -66,32 +83,49 @@ class WarmFollower:
         own, leaders = self._follower.views(decision)
         findings = explore(own, self._rng, _AUDIT, [] if response is None else [response])
         self._spread = findings.spread
-        chosen = self._favoured(own, leaders, findings)
-        if response is None or not np.allclose(chosen, response, 0, 1e-4 * own.width):
+        margin = tie_margin(findings.optima[0].cost, findings.spread)
+        self._descent.negligible_gain = self._free_descent.negligible_gain = _ACCURACY * margin
+        self._relaxing.record(paid=bool(len(own.tolerance)))
+        refuted = response is not None and findings.optima[0].beats(own.at(response), margin)
+        self._nudging.record(paid=refuted)
+        if response is None or refuted:
             self._answers = 0  # The earlier answers would lead back into the wrong basin.
-        return self._remember(decision, chosen)
+        return self._remember(decision, self._favoured(own, leaders, findings))
 
     def _answer(self, decision: Floats) -> Floats:
         own, leaders = self._follower.views(decision)
         offsets = (self._decisions[: self._answers] - decision) / self._unit
         start = own.clip(self._responses[np.vecdot(offsets, offsets).argmin()])
-        if own.whole.any():  # No descent changes a whole entry.
+        # No descent changes a whole entry.
+        if own.whole.any() or (optimum := self._descend(own, start)).violation:
             findings = explore(own, self._rng, _AUDIT, [start])
+        else:
+            findings = Findings([self._nudged(own, optimum)], self._spread)
+        if self._favouring:
             return self._remember(decision, self._favoured(own, leaders, findings))
-        optimum = self._descent(own, own.at(start))
-        if optimum.violation:
-            optimum = explore(own, self._rng, _AUDIT).optima[0]
-        if self._patience <= 0:
-            return self._remember(decision, optimum.position)
-        findings = Findings([optimum], self._spread)
-        return self._remember(decision, self._favoured(own, leaders, findings))
+        return self._remember(decision, findings.optima[0].position)
+
+    def _descend(self, own: Landscape, start: Floats) -> Point:
+        if self._relaxing:
+            free = self._free_descent.unhindered(own, start)
+            self._relaxing.record(paid=not free.violation)
+            if not free.violation:
+                return free
+        return self._descent(own, own.at(start))
+
+    def _nudged(self, own: Landscape, point: Point) -> Point:
+        """A warm start can sit on a saddle that was the optimum for another decision."""
+        if not self._nudging:
+            return point
+        steps = np.kron(_NUDGES[:, np.newaxis], np.diag(own.width))
+        best = own.evaluate(own.clip(point.position + steps)).best()
+        self._nudging.record(paid := best.beats(point, self._descent.negligible_gain))
+        return Descent(most_steps=_MOST_STEPS)(own, best) if paid else point
 
     def _favoured(self, own: Landscape, leaders: Landscape, findings: Findings) -> Floats:
-        """Breaking ties costs more than a descent, so `_answer` does it only while it pays."""
         choice = favour_leader(own, leaders, findings, self._rng, _AUDIT)
         plain = leaders.at(findings.optima[0].position)
-        paid = choice.beats(plain, _TIE_GAIN * max(1.0, abs(plain.cost)))
-        self._patience = _TIE_PATIENCE if paid else self._patience - 1
+        self._favouring.record(paid=choice.beats(plain, _TIE_GAIN * max(1.0, abs(plain.cost))))
         return choice.position
 
     def _remember(self, decision: Floats, response: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bilevel import BilevelProblem
 from bilevel.numerical.descent import Descent, Differences
-from bilevel.numerical.landscape import Point
+from bilevel.numerical.landscape import Landscape, Point
 from solvers.base import FollowerUse, Solver
 from solvers.rehearsal import rehearse
 from solvers.run import Run
@@ -64,10 +64,12 @@ def _enumerate(nested: Nested, rng: np.random.Generator) -> None:
 
 
 def _evolve(nested: Nested, rng: np.random.Generator, start: Point, restart: int) -> None:
-    landscape = nested.landscape
+    landscape, middle = nested.landscape, start.position
+    if len(landscape.tolerance):
+        start = _descent(landscape).unhindered(landscape, start.position)
     _descend(nested, start)
     population = default_population(landscape) << min(restart, _MOST_DOUBLINGS)
-    generations = cma_es(landscape, rng, start.position, _FIRST_STEP, population)
+    generations = cma_es(landscape, rng, middle, _FIRST_STEP, population)
     latest, next_descent = start, _FIRST_DESCENT
     for generation, latest in enumerate(generations, 1):
         if generation == next_descent:
@@ -83,8 +85,12 @@ def _anneal(nested: Nested, rng: np.random.Generator, start: Point, restart: int
     _descend(nested, anneal(nested.landscape, rng, nested.best if restart % 2 else start, rounds))
 
 
+def _descent(landscape: Landscape) -> Descent:
+    return Descent(_THROUGH_THE_FOLLOWER, most_steps=10 + 2 * int(landscape.real.sum()))
+
+
 def _descend(nested: Nested, start: Point) -> None:
-    Descent(_THROUGH_THE_FOLLOWER)(nested.landscape, nested.landscape.at(start.position))
+    _descent(nested.landscape)(nested.landscape, nested.landscape.at(start.position))
     nested.settle()
 
 
