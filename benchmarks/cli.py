@@ -6,15 +6,17 @@ Nothing heavy is imported before the arguments are parsed, so that `--help` answ
 import argparse
 import io
 import json
-import math
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, redirect_stdout, suppress
 from typing import Any
 
 DONE, TRIAL_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
-PROBLEM_HELP = "a JSON file, or a built-in name such as paper, scenario-1 or smd1"
+DEFAULT_MEMORY_GB = 4.0
+
+PROBLEM_HELP = "a .json or .py file, or a built-in name such as paper, scenario-1 or smd1"
 SOLVER_HELP = "a name, name:option=value,... or the path of a .py file"
 
 _THREAD_LIMITS = (
@@ -32,12 +34,19 @@ def parser(command: str, description: str | None) -> argparse.ArgumentParser:
     )
 
 
-def add_budget(arguments: argparse.ArgumentParser) -> None:
+def add_limits(arguments: argparse.ArgumentParser) -> None:
     arguments.add_argument(
         "--budget",
-        type=_seconds,
+        type=_positive("seconds"),
         metavar="SECONDS",
         help="time for each trial; admission policies have no limit (default: 1)",
+    )
+    arguments.add_argument(
+        "--memory",
+        type=_positive("gigabytes"),
+        default=DEFAULT_MEMORY_GB,
+        metavar="GB",
+        help=f"memory that a trial may allocate (default: {DEFAULT_MEMORY_GB:g})",
     )
 
 
@@ -61,16 +70,16 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
 seed = whole_number(0, 2**32 - 1)
 
 
-def _seconds(text: str) -> float:
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds <= 1e7:
+def _positive(unit: str) -> Callable[[str], float]:
+    def read(text: str) -> float:
+        with suppress(ValueError):
+            if 0 < float(text) <= 1e7:
+                return float(text)
         raise argparse.ArgumentTypeError(
-            f"expected a positive number of seconds, at most 1e7, got {text!r}"
+            f"expected a positive number of {unit}, at most 1e7, got {text!r}"
         )
-    return seconds
+
+    return read
 
 
 def run(
@@ -81,8 +90,7 @@ def run(
     """Parse the arguments, run the command and give its exit code."""
     args = arguments.parse_args(argv)
     args.command_line = [*arguments.prog.split(), *(sys.argv[1:] if argv is None else argv)]
-    # A trial gets one core, and a process that has thread pools cannot be forked safely.
-    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    use_one_thread()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every name.
     from bilevel import InputError
@@ -95,6 +103,16 @@ def run(
     except KeyboardInterrupt:
         say("Interrupted.")
         return INTERRUPTED
+
+
+def use_one_thread() -> None:
+    """A trial gets one core, and a process that has thread pools cannot be forked safely."""
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+
+
+def chatter_aside() -> AbstractContextManager[Any]:
+    """Inside this, what a user's problem or solver prints goes to standard error."""
+    return redirect_stdout(sys.stderr)
 
 
 def say(message: str) -> None:

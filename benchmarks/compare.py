@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         nargs="+",
         action="extend",
         metavar="FILE_OR_FOLDER",
-        help="run only these: JSON files, folders of them, or built-in names",
+        help="run only these: .json or .py files, folders of .json files, or built-in names",
     )
     add(
         "--solvers",
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         metavar="NAME",
         help=f"each is {cli.SOLVER_HELP} (default: the suite's)",
     )
-    cli.add_budget(arguments)
+    cli.add_limits(arguments)
     add("--seeds", type=count, default=1, metavar="N", help="runs on each instance (default: 1)")
     add(
         "--seed",
@@ -60,7 +60,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         metavar="FOLDER",
         help="for the results; a run finishes what is missing there (default: new, under reports/)",
     )
-    return cli.run(arguments, _compare, argv)
+    add(
+        "--list",
+        action="store_true",
+        help="show the solvers (or those in --solvers), their options and what each solves",
+    )
+    return cli.run(arguments, lambda args: (_list if args.list else _compare)(args), argv)
+
+
+def _list(args: argparse.Namespace) -> int:
+    from benchmarks import listing
+
+    with cli.chatter_aside():
+        text = listing.text(args.solvers)
+    print(text)
+    return cli.DONE
 
 
 def _compare(args: argparse.Namespace) -> int:
@@ -78,18 +92,20 @@ def _compare(args: argparse.Namespace) -> int:
         cli.say("With --problems, only those run: --suite is not used.")
     suites = args.suite or DEFAULT_SUITES
     seeds = list(range(args.seed, args.seed + args.seeds))
-    plan, problems = planning.plan(
-        planning.Request(
-            suites, args.problems, args.instances, args.solvers, seeds, cli.budget_s(args)
-        )
+    request = planning.Request(
+        suites, args.problems, args.instances, args.solvers, seeds, cli.budget_s(args), args.memory
     )
-    if args.out:
-        Store(args.out).check()
-    comparison.prepare(plan, problems)
+    with cli.chatter_aside():
+        plan, problems = planning.plan(request)
+        if args.out:
+            Store(args.out).check()
+        comparison.prepare(plan, problems)
 
     store = Store(args.out) if args.out else Store.under(Path("reports"))
     with store.claimed():
-        comparison.finish(manifest.describe(plan, args.command_line, cores, jobs), problems, store)
+        with cli.chatter_aside():
+            described = manifest.describe(plan, args.command_line, cores, jobs)
+            comparison.finish(described, problems, store)
         return cli.TRIAL_FAILED if publish(store).any_broke else cli.DONE
 
 

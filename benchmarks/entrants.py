@@ -45,6 +45,11 @@ class Entrant(BaseModel, frozen=True):
     """The folder in a learned solver's `model` option."""
     forms: tuple[Form, ...] = ()
 
+    @property
+    def built_in_name(self) -> str:
+        """Without its options. Empty for a user's solver, whatever that calls itself."""
+        return self.label.partition(":")[0] if self.built_in else ""
+
     def form(self, problem: Problem) -> Form | None:
         """None if it does not take this type of problem."""
         types = set(map(_qualified, type(problem).__mro__))
@@ -62,18 +67,18 @@ class Entrant(BaseModel, frozen=True):
 
 
 def inspect(text: str) -> Entrant:
-    """Check one solver, its options and its model. A user's file runs in a process of its own."""
+    """Check one solver, its options and its model. A user's code runs in a process of its own."""
     spec = registry.parse(text)
-    facts = _facts_of_file(text, spec.source) if spec.is_file else _facts(text)
+    facts = _facts(text) if spec.is_built_in else _facts_from_afar(text, spec.source)
     if facts["model"] is not None:
         models.load(facts["model"])
     settings = ",".join(f"{option}={value}" for option, value in spec.options.items())
     name = facts.pop("name")
     label = f"{name}:{settings}" if settings else name
-    if spec.is_file and label.partition(":")[0].strip() in registry.BUILT_IN:
+    if not spec.is_built_in and label.partition(":")[0].strip() in registry.BUILT_IN:
         label = f"{label} ({spec.source})"
     key = _key(spec, facts["model"])
-    return Entrant(key=key, label=label, spec=text, built_in=not spec.is_file, **facts)
+    return Entrant(key=key, label=label, spec=text, built_in=spec.is_built_in, **facts)
 
 
 def inspect_all(texts: Iterable[str]) -> dict[str, Entrant]:
@@ -99,10 +104,10 @@ def require_unchanged(entrant: Entrant) -> None:
 
 def _key(spec: registry.Spec, model: str | None) -> str:
     source = spec.source
-    if spec.is_file:
-        script = Path(source).resolve()
+    if file := registry.source_file(spec):
+        script = file.resolve()
         # Copies in two folders are two solvers: each may read data that lies beside it.
-        source = f"{script} {fingerprints.of_script(script)}"
+        source = f"{source * (not spec.is_file)} {script} {fingerprints.of_script(script)}"
     content = fingerprints.of_files(Path(model).rglob("*") if model is not None else ())
     return fingerprints.of_data(fingerprints.of_our_code(), source, spec.options, content)
 
@@ -133,7 +138,7 @@ def _qualified(problem_type: type) -> str:
     return f"{problem_type.__module__}.{problem_type.__qualname__}"
 
 
-def _facts_of_file(text: str, path: str) -> dict[str, Any]:
+def _facts_from_afar(text: str, path: str) -> dict[str, Any]:
     def load(_: processes.Tell) -> dict[str, Any]:
         try:
             return _facts(text)

@@ -4,10 +4,11 @@ import functools
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from bilevel import scripts
 
 _ROOT = Path(__file__).parent.parent
 _DECIDE_RESULTS = ("bilevel", "solvers", "rl", "benchmarks/running")
@@ -27,18 +28,7 @@ def of_our_code() -> str:
 
 def of_script(script: Path) -> str:
     """Covers a user's file, and the modules beside it that it imports, directly or not."""
-    found: set[Path] = set()
-    waiting = [script]
-    while waiting:
-        if (file := waiting.pop()) not in found and file.is_file():
-            found.add(file)
-            imports = re.findall(r"(?m)^.*\bimport\b.*", file.read_text("utf-8", errors="replace"))
-            for name in set(re.findall(r"\w+", " ".join(imports))):
-                waiting += [
-                    *script.parent.glob(f"{name}.py"),
-                    *script.parent.glob(f"{name}/**/*.py"),
-                ]
-    return of_files(found)
+    return of_files(scripts.files_of(script))
 
 
 def of_files(paths: Iterable[Path]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from bilevel import BilevelProblem, Problem, referee
 from bilevel.admission import AdmissionProblem, View
 from bilevel.slicing import SlicingProblem
+from bilevel.smd import SmdProblem
 from solvers import Policy
 
 
@@ -16,6 +17,8 @@ class Traits(NamedTuple):
     """What a report calls it."""
     size: str = ""
     """Where the kind has sizes, instances of one size are averaged together."""
+    dimensions: tuple[int, ...] = ()
+    """Sizes are ordered by the product of these."""
     has_bulky_solutions: bool = False
     other_inputs: tuple[Path, ...] = ()
     """Files that its document names without a hash, and that solvers may be tuned on."""
@@ -26,7 +29,7 @@ def traits(problem: Problem) -> Traits:
         counts = problem.subchannel_count, problem.slice_count, problem.user_count
         nouns = "sub-channel", "slice", "user"
         sizes = (f"{n:,} {noun}{'s' * (n != 1)}" for n, noun in zip(counts, nouns, strict=True))
-        return Traits(size=", ".join(sizes))
+        return Traits(size=", ".join(sizes), dimensions=(counts[0], counts[2]))
     if isinstance(problem, AdmissionProblem):
         recorded = problem.scenario.file.traces
         return Traits(
@@ -38,7 +41,9 @@ def traits(problem: Problem) -> Traits:
 
 
 def drawn(problem: Problem, seed: int, index: int = 0) -> Problem:
-    """An admission scenario with a simulated trace, unless it names one. Else `problem` itself."""
+    """The problem with what a seed decides: an admission trace or an SMD shift, if it has none."""
+    if isinstance(problem, SmdProblem) and not problem.is_shifted:
+        return problem.drawn(seed, index)
     if isinstance(problem, AdmissionProblem) and not problem.source.is_chosen:
         return problem.drawn(seed, index)
     return problem

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import bilevel
 from benchmarks import entrants, fingerprints, kinds
+from benchmarks.cli import DEFAULT_MEMORY_GB
 from benchmarks.entrants import Entrant
 from benchmarks.plans import Instance, Plan
-from benchmarks.suites import DEFAULT_SOLVERS, SAMPLED, SUITES
+from benchmarks.suites import DEFAULT_SOLVERS, GENERAL_SOLVERS, SAMPLED, problems_of
 from bilevel import InputError, Problem, catalog
 
 
@@ -23,6 +24,7 @@ class Request(NamedTuple):
     seeds: list[int]
     """The first also draws the instances."""
     budget_s: float
+    memory_gb: float = DEFAULT_MEMORY_GB
 
 
 class _Entry(NamedTuple):
@@ -36,7 +38,7 @@ class _Entry(NamedTuple):
 
 def plan(request: Request) -> tuple[Plan, dict[str, Problem]]:
     """The plan, and its problems by key."""
-    given = request.problems or [source for name in request.suites for source in SUITES[name]]
+    given = request.problems or [source for name in request.suites for source in problems_of(name)]
     loaded = {
         source: bilevel.instances(source, request.instances, request.seeds[0])
         for source in dict.fromkeys(file for each in given for file in _expand(each))
@@ -45,6 +47,7 @@ def plan(request: Request) -> tuple[Plan, dict[str, Problem]]:
     lineup = dict.fromkeys(entrant for entry in entries.values() for entrant in entry.lineup)
     made = Plan(
         budget_s=request.budget_s,
+        memory_gb=request.memory_gb,
         seeds=request.seeds,
         entrants=list(lineup),
         instances=list(_instances(entries)),
@@ -57,12 +60,18 @@ def _expand(source: str) -> list[str]:
         return [source]
     files = sorted(map(str, Path(source).glob("[!.]*.[jJ][sS][oO][nN]")))
     if not files:
-        raise InputError(f"{source}: expected a folder with .json problem files, found none")
+        raise InputError(
+            f"{source}: expected a folder with .json problem files, found none "
+            "(name .py files one by one)"
+        )
     return files
 
 
 def _by_default(loaded: dict[str, list[Problem]]) -> Iterator[_Entry]:
-    names = {source: DEFAULT_SOLVERS[problems[0].kind] for source, problems in loaded.items()}
+    names = {
+        source: DEFAULT_SOLVERS.get(problems[0].kind, GENERAL_SOLVERS)
+        for source, problems in loaded.items()
+    }
     known = entrants.inspect_all(name for own in names.values() for name in own)
     for source, problems in loaded.items():
         for index, problem in enumerate(problems):
@@ -85,9 +94,7 @@ def _named(loaded: dict[str, list[Problem]], request: Request) -> Iterator[_Entr
                 if derived is None:
                     if entrant in roaming or entrant.form(problem):
                         yield _Entry(problem, source, problem.group, [entrant])
-                elif (
-                    source in catalog.PRESETS
-                ):  # A preset has given many scenarios: one trace each.
+                elif catalog.generator(problem):  # It gives many scenarios: one trace of each.
                     drawn = kinds.drawn(derived, request.seeds[0], index)
                     yield _Entry(drawn, source, problem.group, [entrant])
                 else:
@@ -127,6 +134,7 @@ def _instances(entries: dict[str, _Entry]) -> Iterator[Instance]:
             value_of_nothing=problem.value_of_nothing,
             noun=traits[key].noun,
             size=traits[key].size,
+            dimensions=traits[key].dimensions,
             keeps_solutions=is_first or not traits[key].has_bulky_solutions,
             solvers=tuple(entrant.label for entrant in lineup),
         )

@@ -23,6 +23,7 @@ class Instance(BaseModel, frozen=True):
     value_of_nothing: float | None
     noun: str = "instance"
     size: str = ""
+    dimensions: tuple[int, ...] = ()
     keeps_solutions: bool = True
     """Bulky solutions are stored only for the first instance of a group."""
     solvers: tuple[str, ...] = ()
@@ -34,14 +35,17 @@ class Trial(NamedTuple):
     entrant: Entrant
     seed: int
     budget_s: float
+    memory_gb: float
 
     @property
     def key(self) -> str:
-        return fingerprints.of_data(self.instance.key, self.entrant.key, self.seed, self.budget_s)
+        instance, entrant, *settings = self
+        return fingerprints.of_data(instance.key, entrant.key, settings)
 
 
 class Plan(BaseModel, frozen=True):
     budget_s: float
+    memory_gb: float
     seeds: list[int]
     entrants: list[Entrant]
     instances: list[Instance]
@@ -52,4 +56,4 @@ class Plan(BaseModel, frozen=True):
         for instance in self.instances:
             for seed in self.seeds:
                 for label in instance.solvers:
-                    yield Trial(instance, by_label[label], seed, self.budget_s)
+                    yield Trial(instance, by_label[label], seed, self.budget_s, self.memory_gb)

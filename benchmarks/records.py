@@ -15,7 +15,8 @@ from solvers.journal import Counts
 from solvers.result import Status
 
 _BOUND_TOLERANCE = 1e-6
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
+"""Values this close are equal, however near to zero they are."""
 
 
 class Refereed(BaseModel, frozen=True):
@@ -54,6 +55,10 @@ class Record(BaseModel, frozen=True):
     def verdict(self) -> Verdict:
         """On the last recommendation, which is the one that counts."""
         return self.incumbents[-1].verdict if self.incumbents else Verdict(feasible=False)
+
+    @property
+    def uncertified(self) -> bool:
+        return self.verdict.feasible and not self.verdict.certified
 
     @functools.cached_property
     def stated(self) -> Stated:
@@ -114,5 +119,5 @@ def refute_false_proofs(
 
 
 def _exceeds(value: float, bound: float, sense: Sense) -> bool:
-    close = math.isclose(value, bound, rel_tol=_BOUND_TOLERANCE, abs_tol=_ROUNDING)
+    close = math.isclose(value, bound, rel_tol=_BOUND_TOLERANCE, abs_tol=ROUNDING)
     return sign(sense) * (value - bound) > 0 and not close

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.manifest import FORMAT, Manifest
 from benchmarks.plans import Instance, Trial
+from benchmarks.proofs import Proofs
 from benchmarks.records import Record, refute_false_proofs
 from benchmarks.store import Store
 
@@ -45,7 +46,8 @@ class Results:
         }
 
     def csv(self) -> str:
-        return csv_text([_row(*each) for each in self.finished])
+        proofs = {each: Proofs.of(each, trials) for each, trials in self.by_instance.items()}
+        return csv_text([_row(*each, proofs[each.trial.instance]) for each in self.finished])
 
 
 def load(store: Store) -> Results:
@@ -77,7 +79,7 @@ def _cell(value: Any) -> Any:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
-def _row(trial: Trial, record: Record) -> dict[str, Any]:
+def _row(trial: Trial, record: Record, proofs: Proofs) -> dict[str, Any]:
     verdict = record.verdict
     row = {
         "suite": trial.instance.suite,
@@ -92,6 +94,8 @@ def _row(trial: Trial, record: Record) -> dict[str, Any]:
         "seconds": record.seconds,
         "cpu_seconds": record.cpu_seconds,
         "group": trial.instance.group,
+        "gap": proofs.gap(record),
+        "optimal": proofs.is_optimal(record),
         "budget_seconds": trial.budget_s if record.budgeted else None,
         "setup_seconds": record.setup_seconds,
         "allocation_seconds": record.allocation_seconds,

@@ -22,9 +22,10 @@ def _score(args: argparse.Namespace) -> int:
     from bilevel.errors import blaming
     from bilevel.files import read_json
 
-    problem = bilevel.load(args.problem)
-    with blaming(args.solution):
-        verdict = bilevel.referee(problem, read_json(args.solution))
+    with cli.chatter_aside():
+        problem = bilevel.load(args.problem)
+        with blaming(args.solution):
+            verdict = bilevel.referee(problem, read_json(args.solution))
     cli.print_json(vars(verdict))
     return cli.DONE
 

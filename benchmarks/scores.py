@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from benchmarks import statistics
 from benchmarks.entrants import Entrant
 from benchmarks.plans import Instance
+from benchmarks.proofs import Proofs, worst
 from benchmarks.records import Record
 from benchmarks.results import Finished
 from bilevel.problem import sign
 from bilevel.variables import Floats
 from solvers.journal import checkpoints_s
 
+NEARLY_ALL = 0.9
 IMPROVING_GAIN = 1e-3
 """A solver is still improving if its mean rose by this share in the last half of the budget."""
 
@@ -36,8 +39,7 @@ class Group:
         """What is resampled. On a single instance, only the seeds vary."""
         self.knows_optimum = all(instance.optimum is not None for instance in trials)
         self.floors = {instance: self._floor(instance, own) for instance, own in trials.items()}
-        self.bounds = {instance: self._bound(instance, own) for instance, own in trials.items()}
-        """The optimum, or else the tightest bound from a built-in solver, or else NaN."""
+        self.proofs = {instance: Proofs.of(instance, own) for instance, own in trials.items()}
 
         bounding = {trial.entrant.label for trial, record in self.finished if record.bound_only}
         by_entrant = defaultdict(list)
@@ -54,16 +56,10 @@ class Group:
     def _floor(self, instance: Instance, trials: list[Finished]) -> float:
         """What a trial scores while it has no feasible recommendation."""
         values = [each.verdict.value for _, record in trials for each in record.incumbents]
-        return self._worst([instance.value_of_nothing, *values])
+        return worst(self.sign, [instance.value_of_nothing, *values])
 
-    def _bound(self, instance: Instance, trials: list[Finished]) -> float:
-        if instance.optimum is not None:
-            return instance.optimum
-        return self._worst(record.bound for trial, record in trials if trial.entrant.built_in)
-
-    def _worst(self, values: Iterable[float | None]) -> float:
-        numbers = (value for value in values if value is not None)
-        return min(numbers, key=lambda value: self.sign * value, default=math.nan)
+    def failed(self, each: Finished) -> bool:
+        return self.proofs[each.trial.instance].failed(each.record)
 
     @property
     def baselines(self) -> list["Standing"]:
@@ -72,22 +68,20 @@ class Group:
 
     @property
     def known_bounds(self) -> list[float]:
-        return [bound for bound in self.bounds.values() if not math.isnan(bound)]
+        return [each.bound for each in self.proofs.values() if not math.isnan(each.bound)]
 
-    @property
-    def mean_bound(self) -> float:
-        """NaN unless every instance has one."""
-        return float(np.mean(list(self.bounds.values())))
+    def reference(self, high_point: bool) -> tuple[float, list[str]]:
+        """The mean of the tightest or the high-point bounds, and the solvers that proved them.
 
-    @property
-    def bound_sources(self) -> list[str]:
-        return list(
-            dict.fromkeys(
-                trial.entrant.label
-                for trial, record in self.finished
-                if trial.entrant.built_in and record.bound == self.bounds[trial.instance]
-            )
+        The mean is NaN unless every instance has one.
+        """
+        bounds = {i: p.high_point_bound if high_point else p.bound for i, p in self.proofs.items()}
+        sources = (
+            trial.entrant.label
+            for trial, record in self.finished
+            if trial.entrant.built_in and record.bound == bounds[trial.instance]
         )
+        return float(np.mean(list(bounds.values()))), list(dict.fromkeys(sources))
 
     def checkpoint(self, time_s: float) -> int:
         """The index of the last checkpoint up to this time, or -1."""
@@ -105,27 +99,43 @@ class Standing:
         self.instance_count = len({trial.instance for trial, _ in trials})
         self._units = [t.instance.key if group.unit == "instance" else t.seed for t, _ in trials]
 
-        values = np.array([_values_at(group.checkpoints_s, record) for record in self.records])
+        values, uncertified = np.stack([_at(group.checkpoints_s, r) for r in self.records], 1)
         floors = np.array([[group.floors[trial.instance]] for trial, _ in trials])
         self.answered = ~np.isnan(values)
         """Whether the latest recommendation is feasible, at each checkpoint."""
         self.scores = np.where(self.answered, values, floors)
-        bounds = np.array([[group.bounds[trial.instance]] for trial, _ in trials])
+        self.uncertified = sum(record.uncertified for record in self.records)
+        self.optimal = sum(group.proofs[t.instance].is_optimal(record) for t, record in trials)
+        self.failures = sum(map(group.failed, trials))
         self.claims = np.array([record.verdict.claimed_value for record in self.records], float)
 
         self.curve = self.by_unit(self.scores)
         self.final = self.curve.iloc[:, -1]
-        gaps = group.sign * (bounds - self.scores)
-        if group.knows_optimum:
-            gaps = np.abs(gaps)
-        else:
-            gaps /= np.maximum(np.maximum(np.abs(bounds), np.abs(self.scores)), 1e-300)
-        self.gaps = self.by_unit(gaps)
+        self.trial_gaps = np.array(
+            [
+                np.abs(scores - trial.instance.optimum)
+                if group.knows_optimum
+                else group.proofs[trial.instance].gaps(scores, doubts == 1)
+                for (trial, _), scores, doubts in zip(trials, self.scores, uncertified, strict=True)
+            ]
+        )
         """From a known optimum, absolute. From a bound, relative to the larger of the two."""
+        self.gaps = self.by_unit(self.trial_gaps)
 
     def by_unit(self, per_trial: Floats) -> pd.DataFrame:
         """The mean over each unit's trials, so that seeds never pass for more instances."""
         return pd.DataFrame(per_trial).groupby(np.array(self._units), sort=False).mean()
+
+    def once_answering(self, curves: ArrayLike) -> Floats:
+        """These, with NaN at each checkpoint before nearly all its answering trials have begun."""
+        share = self.answered.mean(axis=0)
+        begun = np.logical_or.accumulate((share > 0) & (share >= NEARLY_ALL * share.max()))
+        return np.where(begun, curves, math.nan)
+
+    def mean_bounds(self) -> Floats:
+        """The mean of its own bounds at each checkpoint. NaN until every trial has one."""
+        bounds = [_latest(self.group.checkpoints_s, record.bounds) for record in self.records]
+        return np.mean(bounds, axis=0)
 
     def overstatement(self) -> pd.Series:
         """By how much its claims are better than its scores, where it made claims."""
@@ -156,9 +166,17 @@ def groups(trials: Mapping[Instance, list[Finished]]) -> list[Group]:
     return [Group(each) for each in members.values()]
 
 
-def _values_at(times_s: Floats, record: Record) -> Floats:
-    """The refereed value of the latest recommendation at each time, or NaN."""
-    values = np.array([None, *(each.verdict.value for each in record.incumbents)], float)
-    latest = np.searchsorted([each.seconds for each in record.incumbents], times_s, "right")
-    latest[-1] = len(record.incumbents)  # A policy's answer counts however late it comes.
-    return values[latest]
+def _at(times_s: Floats, record: Record) -> tuple[Floats, Floats]:
+    """The latest recommendation's value at each time, or NaN, and 1 where that is uncertified."""
+    verdicts = [(each.seconds, each.verdict) for each in record.incumbents]
+    return (
+        _latest(times_s, [(seconds, verdict.value) for seconds, verdict in verdicts]),
+        _latest(times_s, [(s, each.feasible and not each.certified) for s, each in verdicts]),
+    )
+
+
+def _latest(times_s: Floats, reports: Sequence[tuple[float, float | None]]) -> Floats:
+    """From (seconds, number) in time order, the latest number at each time, or NaN."""
+    latest = np.searchsorted([seconds for seconds, _ in reports], times_s, "right")
+    latest[-1] = len(reports)  # A policy's answer counts however late it comes.
+    return np.array([None, *(number for _, number in reports)], float)[latest]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from benchmarks import cli
 
 if TYPE_CHECKING:
+    from benchmarks.records import Record
     from bilevel import Problem
 
 
@@ -16,13 +17,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = cli.parser("solve", __doc__)
     arguments.add_argument("problem", metavar="PROBLEM", help=cli.PROBLEM_HELP)
     arguments.add_argument("--solver", required=True, metavar="NAME", help=cli.SOLVER_HELP)
-    cli.add_budget(arguments)
+    cli.add_limits(arguments)
     arguments.add_argument(
         "--seed",
         type=cli.seed,
         default=0,
         metavar="N",
-        help="the solver's seed, which also draws an admission trace (default: 0)",
+        help="the solver's seed, which also draws a trace or an SMD shift (default: 0)",
     )
     arguments.add_argument(
         "--trace", type=Path, metavar="FILE", help="a CSV of admission requests to play"
@@ -31,17 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _solve(args: argparse.Namespace) -> int:
-    import bilevel
-    from benchmarks import entrants, kinds, records
-    from benchmarks.running import preparation, trial
-
-    problem = bilevel.load(args.problem)
-    entrant = entrants.inspect(args.solver)
-    problem = entrant.derive(problem) or problem
-    problem = _with_trace(problem, args.trace) if args.trace else kinds.drawn(problem, args.seed)
-    preparation.warm_up([(problem, entrant)])
-    record = trial.run(problem, entrant, args.seed, cli.budget_s(args))
-    (record,) = records.refute_false_proofs([record], problem.sense, problem.optimum)
+    with cli.chatter_aside():
+        record = _run(args)
     for text in filter(None, [record.log, record.message]):
         cli.say(text.rstrip())
     cli.print_json(
@@ -60,6 +52,20 @@ def _solve(args: argparse.Namespace) -> int:
         }
     )
     return cli.TRIAL_FAILED if record.broke else cli.DONE
+
+
+def _run(args: argparse.Namespace) -> "Record":
+    import bilevel
+    from benchmarks import entrants, kinds, records
+    from benchmarks.running import preparation, trial
+
+    problem = bilevel.load(args.problem)
+    entrant = entrants.inspect(args.solver)
+    problem = entrant.derive(problem) or problem
+    problem = _with_trace(problem, args.trace) if args.trace else kinds.drawn(problem, args.seed)
+    preparation.warm_up([(problem, entrant)])
+    record = trial.run(problem, entrant, args.seed, cli.budget_s(args), args.memory)
+    return records.refute_false_proofs([record], problem.sense, problem.optimum)[0]
 
 
 def _with_trace(problem: "Problem", path: Path) -> "Problem":

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ FEWEST_UNITS = 6
 """For naming a winner. Winning all of five still happens by chance more than one time in twenty."""
 
 _SEED = 0
+_MOST_EXACT = 50
 _TIE = 1e-9
 _NUMBERS_IN_A_BATCH = 4_000_000
 
@@ -73,6 +74,58 @@ def margin(first: pd.Series, second: pd.Series) -> Estimate:
     mean, low, high, units = advantage(first, second)
     scale = abs(float(second.reindex(first.index).mean())) or math.nan
     return Estimate(mean / scale, low / scale, high / scale, units)
+
+
+class SignedRank(NamedTuple):
+    wins: int
+    ties: int
+    losses: int
+    effect: float
+    """The rank-biserial correlation."""
+    p: float
+
+
+def signed_rank(first: pd.Series, second: pd.Series) -> SignedRank:
+    """Wilcoxon's two-sided test on the units that both have. Wins are those of `first`."""
+    differences = _differences(first, second).dropna().to_numpy()
+    unequal = differences[differences != 0]
+    counts = int((unequal > 0).sum()), len(differences) - len(unequal), int((unequal < 0).sum())
+    if not unequal.size:
+        return SignedRank(*counts, effect=0.0, p=1.0)
+    ranks = stats.rankdata(np.abs(unequal))
+    # Where magnitudes tie, SciPy's default for few units is a slow permutation test.
+    test = stats.wilcoxon(unequal, method="exact" if len(unequal) <= _MOST_EXACT else "auto")
+    return SignedRank(*counts, float(np.sign(unequal) @ ranks / ranks.sum()), float(test.pvalue))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Each p, raised so that the chance of any false finding among them stays at its level."""
+    order = np.argsort(p_values)
+    raised = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    return np.minimum(raised, 1)[np.argsort(order)].tolist()
+
+
+class Ranks(NamedTuple):
+    """The test needs three solvers and enough units, not all tied. Otherwise it is NaN."""
+
+    means: pd.Series
+    units: int
+    p: float
+    critical_difference: float
+
+
+def friedman(scores: pd.DataFrame) -> Ranks:
+    """Ranks from 1 for the highest score, on the units (rows) that every solver has."""
+    whole = scores.dropna()
+    (units, solvers), values = whole.shape, whole.to_numpy()
+    close = np.isclose(values[:, :, np.newaxis], values[:, np.newaxis], rtol=_TIE, atol=0)
+    below = (values[:, :, np.newaxis] < values[:, np.newaxis]) & ~close
+    ranks = pd.DataFrame(below.sum(axis=2) + (close.sum(axis=2) + 1) / 2, columns=whole.columns)
+    if solvers < 3 or units < FEWEST_UNITS or close.all():
+        return Ranks(ranks.mean(), units, math.nan, math.nan)
+    spread = stats.studentized_range.ppf(CONFIDENCE, solvers, math.inf)
+    p = float(stats.friedmanchisquare(*ranks.to_numpy().T).pvalue)
+    return Ranks(ranks.mean(), units, p, spread * math.sqrt(solvers * (solvers + 1) / 12 / units))
 
 
 def ranking(samples: Mapping[str, pd.Series]) -> list[str]:

@@ -88,7 +88,8 @@ class Store:
         self.write(_MANIFEST, json.dumps(document, indent=1) + "\n")
         for key, problem in problems.items():
             if key not in stored:
-                self._append(_INSTANCES, {"key": key, "document": problem.document()})
+                content = {"document": problem.document(), "formal_model": str(problem)}
+                self._append(_INSTANCES, {"key": key} | content)
 
     def manifest(self) -> Manifest:
         with blaming(path := self.folder / _MANIFEST):
@@ -124,35 +125,48 @@ class Store:
         with blaming(self.folder / _MODELS):
             return {line["key"]: validate(ModelRecord, line.get("record", {})) for line in lines}
 
+    def formal_models(self) -> dict[str, str]:
+        """By instance key. They are stored so that a report needs no code of a user's."""
+        return {line["key"]: str(line.get("formal_model")) for line in self._lines(_INSTANCES)}
+
     def problem(self, instance: Instance) -> Problem:
+        """Its data, without what a user's file changed in the model: that file is not run."""
         for line in self._lines(_INSTANCES):
             if line["key"] == instance.key:
+                document = line.get("document", {}).items()
                 with blaming(self.folder / _INSTANCES):
-                    return from_document(line.get("document", {}))
+                    return from_document(
+                        {k: v for k, v in document if k not in ("script", "changes")}
+                    )
         raise InputError(
             f"{self.folder / _INSTANCES}: the instance {instance.name!r} is missing; "
             "repeat the comparison's command to restore it"
         )
 
-    def write(self, name: str, text: str) -> Path:
+    def write(self, name: str, content: str | bytes) -> Path:
         """Replace a file in one step, so that a reader or a kill never meets half of it."""
+        if isinstance(content, str):
+            content = content.encode(errors="backslashreplace")
         path = self.folder / name
         partial = path.with_name(f".{path.name}.{os.getpid()}")
         with _writing(path):
             path.parent.mkdir(exist_ok=True)
-            partial.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
-            return partial.replace(path)
+            try:
+                partial.write_bytes(content)
+                return partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
 
-    def replace_all(self, subfolder: str, texts: Mapping[str, str]) -> None:
+    def replace_all(self, subfolder: str, contents: Mapping[str, str | bytes]) -> None:
         """Write these files, and remove those from the last call that are not among them."""
         index = self.folder / f".{subfolder}"
-        outdated = set(index.read_text().split() if index.exists() else ()) - texts.keys()
-        for name, text in texts.items():
-            self.write(f"{subfolder}/{name}", text)
+        outdated = set(index.read_text().split() if index.exists() else ()) - contents.keys()
+        for name, content in contents.items():
+            self.write(f"{subfolder}/{name}", content)
         for path in (self.folder / subfolder).glob("*"):
             if path.name in outdated:
                 path.unlink()
-        self.write(index.name, "\n".join(texts))
+        self.write(index.name, "\n".join(contents))
 
     def _append(self, name: str, content: dict[str, Any]) -> None:
         line = json.dumps({"format": FORMAT} | content, separators=(",", ":")).encode() + b"\n"

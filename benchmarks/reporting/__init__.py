@@ -1,7 +1,7 @@
 """The report: stored results become a list of blocks, and the blocks become a page."""
 
 from benchmarks import results, scores
-from benchmarks.reporting import document, page, style, terminal
+from benchmarks.reporting import document, latex, page, rendering, style, terminal
 from benchmarks.reporting.blocks import Figure, Table
 from benchmarks.store import FIGURES, PAGE, RESULTS, TABLES, Store
 from bilevel import InputError
@@ -15,18 +15,22 @@ def publish(store: Store) -> results.Results:
             f"{store.trials_path}: expected an instance with all its trials, found none; "
             f"run: {stored.manifest.command}"
         )
+    store.write(RESULTS, stored.csv())
     with style.applied():
         chapters = document.chapters(groups, store)
         blocks = document.compose(stored.manifest, chapters, store)
-        drawings = {b.name: style.svg(b.drawing, b.name) for b in blocks if isinstance(b, Figure)}
+        figure_files = rendering.files([block for block in blocks if isinstance(block, Figure)])
 
-    store.write(RESULTS, stored.csv())
-    store.replace_all(FIGURES, {f"{name}.svg": drawing for name, drawing in drawings.items()})
+    store.replace_all(FIGURES, figure_files)
     tables = [block for block in blocks if isinstance(block, Table)]
-    store.replace_all(TABLES, {f"{each.name}.csv": results.csv_text(each.rows) for each in tables})
-    path = store.write(PAGE, page.render(blocks, drawings, stored.manifest))
+    store.replace_all(
+        TABLES,
+        {f"{each.name}.csv": results.csv_text(each.rows) for each in tables}
+        | {f"{each.name}.tex": latex.table(each) for each in tables},
+    )
+    path = store.write(PAGE, page.render(blocks, figure_files, stored.manifest))
 
-    for group, chapter in chapters.items():
-        terminal.summarise(group, chapter.summary)
+    for chapter in chapters:
+        terminal.summarise(chapter)
     print(path)
     return stored

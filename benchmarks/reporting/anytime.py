@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.reporting import findings, plots, style, tables
+from benchmarks.reporting import findings, paired, plots, style, tables
 from benchmarks.reporting.blocks import Block, Chapter
 from benchmarks.scores import Group
 from benchmarks.store import Store
@@ -13,9 +13,14 @@ def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chap
     blocks: list[Block] = []
     if any(standing.answered.any() for standing in group.standings):
         blocks.append(plots.quality_against_time(group, f"{name}-time", styles))
+        blocks += plots.closing_the_gap(group, f"{name}-bounds", styles)
     if group.standings:
-        blocks += [quality, tables.effort(group, f"{name}-effort")]
+        blocks += [
+            quality,
+            *paired.tables(group, f"{name}-paired"),
+            tables.effort(group, f"{name}-effort"),
+        ]
     if claiming := [each for each in group.standings if not np.isnan(each.claims).all()]:
         blocks.append(plots.claims_against_verdicts(group, claiming, f"{name}-claims", styles))
-    brief = f"{findings.best_at(group, -1)} {findings.learned_against_baselines(group)}"
-    return Chapter(brief, findings.findings(group), blocks, quality)
+    brief = f"{findings.winner(group)} {findings.distance(group)}"
+    return Chapter([group], brief, findings.findings(group), blocks, quality)

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import matplotlib.figure
 
+from benchmarks.reporting.wording import counted
+from benchmarks.scores import Group
+
 Row = dict[str, Any]
 
 
@@ -13,6 +16,10 @@ Row = dict[str, Any]
 class Heading:
     text: str
     level: int = 2
+
+
+class Contents:
+    """Lists the headings after it."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,19 @@ class Table:
     columns: list[Column]
     rows: list[Row]
     note: str = ""
+    sections: str = ""
+    """The key of an entry that runs of rows share. The first column is shown once for each run."""
+    folded: bool = False
+
+    def opens_section(self, index: int) -> bool:
+        key = self.sections
+        return bool(key) and (index == 0 or self.rows[index][key] != self.rows[index - 1][key])
+
+    def cells(self, index: int) -> list[tuple[str, str]]:
+        """A row as a reader sees it: each column's text and its second line."""
+        row = self.rows[index]
+        cells = [(column.text(row), column.below(row)) for column in self.columns]
+        return [("", ""), *cells[1:]] if self.sections and not self.opens_section(index) else cells
 
 
 @dataclass(frozen=True)
@@ -65,15 +85,23 @@ class Figure:
     """Whether only its caption shows until the reader opens it."""
 
 
-Block = Heading | Paragraph | Listing | Table | Figure
+Block = Heading | Contents | Paragraph | Listing | Table | Figure
 
 
 class Chapter(NamedTuple):
-    """All that the report says of one group."""
+    """All that the report says of one group, or of a suite of separate problems."""
 
+    groups: list[Group]
     brief: str
     """The main findings in a few sentences."""
     findings: list[Paragraph]
     blocks: list[Block]
     summary: Table
     """For the terminal."""
+
+    @property
+    def title(self) -> str:
+        first, *others = self.groups
+        if others:
+            return f"{first.suite} ({counted(len(self.groups), 'problem')})"
+        return f"{first.suite} · {first.name} ({counted(len(first.instances), first.noun)})"

@@ -9,64 +9,80 @@ from benchmarks.reporting import (
     anytime,
     findings,
     learned,
+    linear,
     method,
+    sizes,
     slicing,
+    smd,
     style,
     tables,
 )
-from benchmarks.reporting.blocks import Block, Chapter, Heading, Listing, Paragraph
-from benchmarks.reporting.wording import counted
+from benchmarks.reporting.blocks import Block, Chapter, Contents, Heading, Listing, Paragraph
 from benchmarks.scores import Group
 from benchmarks.store import Store
 
-KIND_CHAPTERS = {"slicing": slicing.chapter, "admission": admission.chapter}
+GROUP_CHAPTERS = {"slicing": slicing.chapter, "admission": admission.chapter}
 """Functions of (group, file name prefix, styles, store). Other kinds get `anytime.chapter`."""
+SUITE_CHAPTERS = {"smd": smd.chapter, "linear": linear.chapter}
+"""For kinds whose problems are not averaged together: functions of (groups, prefix, styles)."""
 
 _LONGEST_NAME = 60
 
 
-def title(group: Group) -> str:
-    return f"{group.suite} · {group.name} ({counted(len(group.instances), group.noun)})"
-
-
-def chapters(groups: list[Group], store: Store) -> dict[Group, Chapter]:
-    made = {}
+def chapters(groups: list[Group], store: Store) -> list[Chapter]:
+    made = []
     uses: Counter[str] = Counter()
-    for group in groups:
-        name = re.sub(r"[^\w-]+", "_", f"{group.suite}-{group.name}".lower())[:_LONGEST_NAME]
+
+    def file_name(text: str) -> str:
+        name = re.sub(r"[^\w-]+", "_", text.lower())[:_LONGEST_NAME]
         uses[name] += 1
-        name += f".{uses[name]}" * (uses[name] > 1)
-        suite = [each for other in groups if other.suite == group.suite for each in other.finished]
-        styles = style.solver_styles(dict.fromkeys(trial.entrant.label for trial, _ in suite))
-        made[group] = KIND_CHAPTERS.get(group.suite, anytime.chapter)(group, name, styles, store)
-        if (failures := tables.failures(group, f"{name}-failures")).rows:
-            made[group].blocks.append(failures)
+        return name + f".{uses[name]}" * (uses[name] > 1)
+
+    for suite in dict.fromkeys(group.suite for group in groups):
+        own = [group for group in groups if group.suite == suite]
+        styles = style.solver_styles(own)
+        for members in [own] if suite in SUITE_CHAPTERS else [[group] for group in own]:
+            if suite in SUITE_CHAPTERS:
+                chapter = SUITE_CHAPTERS[suite](members, name := file_name(suite), styles)
+            else:
+                name = file_name(f"{suite}-{members[0].name}")
+                chapter = GROUP_CHAPTERS.get(suite, anytime.chapter)(*members, name, styles, store)
+            if (failures := tables.failures(members, f"{name}-failures")).rows:
+                chapter.blocks.append(failures)
+            made.append(chapter)
     return made
 
 
-def compose(manifest: Manifest, chapters: dict[Group, Chapter], store: Store) -> list[Block]:
-    """A suite of several groups has each one's brief at the top, and its findings further down."""
-    groups = list(chapters)
-    groups_in = Counter(group.suite for group in groups)
+def compose(manifest: Manifest, chapters: list[Chapter], store: Store) -> list[Block]:
+    """A suite of several chapters has their briefs at the top, and their findings further down."""
+    groups = [group for chapter in chapters for group in chapter.groups]
+    chapters_in = Counter(chapter.groups[0].suite for chapter in chapters)
     top: list[Block] = [Heading("Findings"), *_unfinished(manifest, groups)]
     body: list[Block] = []
-    for group, chapter in chapters.items():
-        top.append(Heading(title(group), 3))
-        body.append(Heading(title(group)))
-        if groups_in[group.suite] > 1:
+    for chapter in chapters:
+        top.append(Heading(chapter.title, 3))
+        body.append(Heading(chapter.title))
+        if chapters_in[chapter.groups[0].suite] > 1:
             top.append(Paragraph(chapter.brief))
             body += chapter.findings
         else:
             top += chapter.findings
         body += chapter.blocks
+    models = store.formal_models()
     return [
         *top,
         Heading("The run", 3),
         *findings.health(groups),
+        Contents(),
+        *sizes.section(groups),
         *body,
         *learned.sections(groups, store),
         Heading("Formal model"),
-        *(Listing(str(store.problem(group.instances[0])), title(group)) for group in groups),
+        *(
+            Listing(models[first.key], f"{first.suite} · {first.name}")
+            for group in groups
+            if (first := group.instances[0]).key in models
+        ),
         Heading("Method"),
         *method.rules(groups),
         Heading("Set-up"),

@@ -4,90 +4,139 @@ import math
 from collections import Counter, defaultdict
 
 from benchmarks import statistics
+from benchmarks.proofs import OPTIMAL_GAP
 from benchmarks.reporting.blocks import Paragraph
-from benchmarks.reporting.wording import counted, duration, interval, listed, number, percent
+from benchmarks.reporting.wording import counted, duration, interval, listed, named, number, percent
 from benchmarks.results import Finished
 from benchmarks.scores import Group, Standing
 from benchmarks.statistics import FEWEST_UNITS, Estimate
 
 _INSTANT_S = 1e-3
+"""Who is first below this depends on the machine more than on the solver."""
 _NOTABLE_OVERSTATEMENT = 1e-3
 _WHOLE_CORE = 0.85
 _ENOUGH_TO_JUDGE_S = 0.5
 
 
 def findings(group: Group) -> list[Paragraph]:
-    budget = duration(group.checkpoints_s[-1])
-    parts = {f"In {budget}.": best_at(group, -1), "Room to improve.": _distance(group)}
-    if group.checkpoints_s[-1] > _INSTANT_S:
-        parts[f"In {duration(_INSTANT_S)}."] = best_at(group, group.checkpoint(_INSTANT_S))
-    parts |= {"Claims.": _claims(group), "Learned solvers.": learned_against_baselines(group)}
+    parts = {
+        f"In {duration(group.checkpoints_s[-1])}.": winner(group),
+        "Room to improve.": distance(group),
+        "Over time.": _leaders(group),
+        "Claims.": _claims(group),
+        "Learned solvers.": learned_against_baselines(group.standings),
+    }
     return [Paragraph(text, lead) for lead, text in parts.items() if text]
 
 
 def health(groups: list[Group]) -> list[Paragraph]:
     """What went wrong in the whole run, if anything did."""
     trials = [each for group in groups for each in group.finished]
-    parts = {"Failures.": _failures(trials), "The machine was busy.": _contention(trials)}
+    parts = {"Failures.": _failures(groups), "The machine was busy.": _contention(trials)}
     return [Paragraph(text, lead) for lead, text in parts.items() if text]
 
 
-def best_at(group: Group, checkpoint: int, quantity: str = "refereed value") -> str:
-    """Who is best at a checkpoint, or that the data do not say."""
-    answering = {s.label: s for s in group.standings if s.answered[:, checkpoint].any()}
+def winner(group: Group, quantity: str = "refereed value") -> str:
+    """Who is best, or that the data do not say."""
+    answering = [standing for standing in group.standings if standing.answered[:, -1].any()]
     if not answering:
         return "No solver has a feasible answer."
-    scores = {label: s.curve.iloc[:, checkpoint] for label, s in answering.items()}
-    best, *others = statistics.ranking({label: group.sign * scores[label] for label in scores})
-    value = _with_interval(statistics.estimate(scores[best]))
-    if (ran := answering[best].instance_count) < len(group.instances):
-        value += f" on the {ran} of {len(group.instances)} instances that it supports"
+    first, *others = answering
+    name, value = named(first.label), _with_interval(statistics.estimate(first.final), label=True)
+    if first.instance_count < len(group.instances):
+        value += f" on the {first.instance_count} of {len(group.instances)} that it supports"
     if not others:
-        return f"Only {best} has an answer, with a mean {quantity} of {value}."
+        return f"Only {name} has an answer, with a mean {quantity} of {value}."
 
-    leads = {
-        other: statistics.advantage(group.sign * scores[best], group.sign * scores[other])
-        for other in others
-    }
+    leads = {other: _lead(first, other) for other in others}
     if (units := max(lead.units for lead in leads.values())) < FEWEST_UNITS:
         return (
             f"There is not enough data to name a winner: {counted(units, group.unit)} in common, "
             f"where {FEWEST_UNITS} are needed (see --{group.unit}s). So far, the mean "
-            f"{quantity} of {best} is {value}, and that of {others[0]} is "
-            f"{number(scores[others[0]].mean())}."
+            f"{quantity} of {name} is {value}, and that of {named(others[0].label)} is "
+            f"{number(others[0].final.mean())}."
         )
     if rivals := [other for other, lead in leads.items() if not lead.is_positive]:
+        means = [f"{named(rival.label)} ({number(rival.final.mean())})" for rival in rivals]
         return (
-            f"There is no clear winner: these data do not separate {best}, with a mean "
-            f"{quantity} of {value}, from "
-            f"{listed([f'{rival} ({number(scores[rival].mean())})' for rival in rivals])}."
+            f"There is no clear winner: these data do not separate {name}, with a mean "
+            f"{quantity} of {value}, from {listed(means)}."
         )
     return (
-        f"{best} is best, with a mean {quantity} of {value}. "
-        f"It leads the next, {others[0]}, by {_with_interval(leads[others[0]], 3)}."
+        f"{name} is best, with a mean {quantity} of {value}. "
+        f"It leads the next, {named(others[0].label)}, by {_by(first, others[0])}."
     )
 
 
-def _distance(group: Group) -> str:
-    if not group.standings or not group.standings[0].answered[:, -1].any():
+def _lead(first: Standing, second: Standing, checkpoint: int = -1) -> Estimate:
+    sign = first.group.sign
+    return statistics.advantage(*(sign * s.curve.iloc[:, checkpoint] for s in (first, second)))
+
+
+def _by(first: Standing, second: Standing) -> str:
+    """The lead, and where values have a natural zero also its share of the second's mean."""
+    lead = _lead(first, second)
+    scale = abs(second.final.reindex(first.final.index).mean())
+    has_zero = first.group.instances[0].value_of_nothing == 0
+    return _with_interval(lead, 3) + (
+        f", or {percent(lead.mean / scale)}" if has_zero and scale else ""
+    )
+
+
+def _leaders(group: Group) -> str:
+    """The lead passes on only when the data show that another solver is ahead."""
+    reigns: list[tuple[Standing, float]] = []
+    whole = [each for each in group.standings if each.instance_count == len(group.instances)]
+    means = {each: group.sign * each.once_answering(each.curve.mean()) for each in whole}
+    for checkpoint, time_s in enumerate(group.checkpoints_s):
+        ready = [each for each in whole if not math.isnan(means[each][checkpoint])]
+        if ready and checkpoint >= group.checkpoint(_INSTANT_S):
+            top = max(ready, key=lambda each: means[each][checkpoint])
+            holder = reigns[-1][0] if reigns else None
+            if holder is None or (top is not holder and _lead(top, holder, checkpoint).is_positive):
+                reigns.append((top, time_s))
+    if len(reigns) < 2:
         return ""
-    best = group.standings[0]
-    gaps = best.gaps.iloc[:, -1].dropna()
-    if gaps.empty:
-        text = "No built-in solver in this run proved a bound, so that is not known."
-    elif group.knows_optimum:
-        text = f"{best.label} is on average {number(gaps.mean(), 3)} from the known optimum."
+    spans = [f"{named(each.label)} from {duration(time_s)}" for each, time_s in reigns]
+    return f"The lead is held by {listed(spans)}."
+
+
+def distance(group: Group) -> str:
+    """How far the best solver is from what is possible."""
+    if infeasible := sum(proofs.infeasible for proofs in group.proofs.values()):
+        proved = f"{counted(infeasible, group.noun)} proved to have no solution. "
     else:
-        where = "" if len(gaps) == len(best.final) else f" on {counted(len(gaps), group.unit)}"
-        text = (
-            f"{best.label} is on average {percent(gaps.mean())} from the bound that "
-            f"{listed(group.bound_sources)} proved{where}. The optimum lies between the two."
-        )
+        proved = ""
+    if not group.standings or not group.standings[0].answered[:, -1].any():
+        return proved.strip()
+    best = group.standings[0]
+    text = proved + _gap(best)
     if best.still_improving:
-        text += f" {best.label} was still improving when its time ran out."
-    if unproved := sum(r.verdict.feasible and not r.verdict.certified for r in best.records):
-        text += f" The referee could not certify {unproved} of its values."
+        text += f" {named(best.label)} was still improving when its time ran out."
+    if best.uncertified:
+        text += f" The referee could not certify {best.uncertified} of its values."
     return text
+
+
+def _gap(best: Standing) -> str:
+    group, gaps, trials = best.group, best.gaps.iloc[:, -1].dropna(), len(best.trials)
+    if gaps.empty:
+        sort = "high-point bound" if best.uncertified else "bound"
+        return f"No built-in solver in this run proved a {sort}, so the gap is not known."
+    if group.knows_optimum:
+        return f"{named(best.label)} is on average {number(gaps.mean(), 3)} from the known optimum."
+    sources = named(*group.reference(high_point=best.uncertified == trials)[1])
+    if best.optimal == trials:
+        return f"{named(best.label)} is optimal: {sources} closed the gap to {OPTIMAL_GAP:.2%}."
+    where = "" if len(gaps) == len(best.final) else f" on {counted(len(gaps), group.unit)}"
+    bound = "high-point bound" if best.uncertified == trials else "bound"
+    text = (
+        f"{named(best.label)} is on average {percent(gaps.mean(), 2)} from the {bound} that "
+        f"{sources} proved{where}"
+    )
+    if best.optimal:
+        return f"{text}, and optimal in {best.optimal} of {counted(trials, 'trial')}."
+    return f"{text}." + " The optimum lies between the two." * (not best.uncertified)
 
 
 def _claims(group: Group) -> str:
@@ -107,63 +156,60 @@ def _overstatement(standing: Standing) -> str:
     scale = max(abs(earned), 1.0) if standing.group.knows_optimum else abs(earned)
     if math.isnan(excess) or excess <= _NOTABLE_OVERSTATEMENT * scale:
         return ""
-    share = f" ({percent(excess / scale)})" if scale and not standing.group.knows_optimum else ""
-    return (
-        f"{standing.label} claims {number(claimed)} and earns {number(earned)}: "
-        f"it overstates by {number(excess, 3)}{share}."
+    share = (
+        f", an excess of {percent(excess / scale)}"
+        if scale and not standing.group.knows_optimum
+        else ""
     )
+    return f"{named(standing.label)} claims {number(claimed)} and earns {number(earned)}{share}."
 
 
-def learned_against_baselines(group: Group) -> str:
-    """For each learned solver: who beats it, or whom it beats."""
-    learned = [each for each in group.standings if each.learned] if group.baselines else []
+def learned_against_baselines(standings: list[Standing]) -> str:
+    """For each learned solver among these: who beats it, or whom it beats."""
+    learned = [each for each in standings if each.learned and each.group.baselines]
     return " ".join(filter(None, (_against_baselines(each) + _seen(each) for each in learned)))
 
 
 def _against_baselines(learned: Standing) -> str:
-    sign, name = learned.group.sign, learned.label
-    scores = {each.label: sign * each.final for each in learned.group.baselines}
-    ours = sign * learned.final
-    if ahead := [b for b in scores if statistics.advantage(scores[b], ours).is_positive]:
-        lead = statistics.advantage(scores[ahead[0]], ours)
+    name, baselines = named(learned.label), learned.group.baselines
+    if ahead := [each for each in baselines if _lead(each, learned).is_positive]:
         return (
-            f"The learned {name} is beaten by the baseline{'s' * (len(ahead) > 1)} "
-            f"{listed(ahead)}: it trails {ahead[0]} by {_with_interval(lead, 3)}."
+            f"{name} is beaten by {named(*(each.label for each in ahead))}"
+            f"{', the first' * (len(ahead) > 1)} by {_by(ahead[0], learned)}."
         )
-    best = next(iter(scores))
-    lead = statistics.advantage(ours, scores[best])
-    if all(statistics.advantage(ours, other).is_positive for other in scores.values()):
-        return f"The learned {name} beats every baseline, {best} by {_with_interval(lead, 3)}."
+    rival, lead = named(baselines[0].label), _lead(learned, baselines[0])
+    if all(_lead(learned, each).is_positive for each in baselines):
+        return (
+            f"{name} beats every solver that does not learn, {rival} by "
+            f"{_by(learned, baselines[0])}."
+        )
     if not lead.units:
         return ""
     return (
-        f"The learned {name} is {number(abs(lead.mean), 3)} "
-        f"{'behind' if lead.mean < 0 else 'ahead of'} the best baseline, {best}, which these data "
-        "do not show to be more than chance."
+        f"{name} is {number(abs(lead.mean), 3)} {'behind' if lead.mean < 0 else 'ahead of'} "
+        f"{rival}, which may be chance."
     )
 
 
 def _seen(learned: Standing) -> str:
     seen = {t.instance for t, record in learned.trials if record.stated.trained_on_this_instance}
-    return f" {learned.label} was trained on {len(seen)} of these instances." if seen else ""
+    return f" {named(learned.label)} was trained on {len(seen)} of these instances." * bool(seen)
 
 
-def _failures(trials: list[Finished]) -> str:
-    by_solver = defaultdict(list)
-    for trial, record in trials:
-        by_solver[trial.entrant.label].append(record)
-    sentences = []
-    for label, records in by_solver.items():
-        if statuses := Counter(record.status for record in records if record.failed):
-            sentences.append(
-                f"{label} failed in {statuses.total()} of {counted(len(records), 'trial')} "
-                f"({', '.join(statuses)})."
-            )
-    if not sentences:
-        sentences = [f"None, in {counted(len(trials), 'trial')}."]
+def _failures(groups: list[Group]) -> str:
+    trials = [each for group in groups for each in group.finished]
+    counts = Counter(trial.entrant.label for trial, _ in trials)
+    failed: dict[str, Counter[str]] = defaultdict(Counter)
+    for trial, record in (each for g in groups for each in filter(g.failed, g.finished)):
+        failed[trial.entrant.label][record.status] += 1
+    sentences = [
+        f"{named(label)} failed in {statuses.total()} of {counted(counts[label], 'trial')} "
+        f"({', '.join(statuses)})."
+        for label, statuses in failed.items()
+    ] or [f"None, in {counted(len(trials), 'trial')}."]
     declined = {t.entrant.label: None for t, r in trials if r.status == "unsupported"}
     if declined:
-        sentences.append(f"Some or all instances are not supported by {listed(list(declined))}.")
+        sentences.append(f"Some or all instances are not supported by {named(*declined)}.")
     return " ".join(sentences)
 
 
@@ -179,9 +225,9 @@ def _contention(trials: list[Finished]) -> str:
     )
 
 
-def _with_interval(estimate: Estimate, digits: int = 4) -> str:
+def _with_interval(estimate: Estimate, digits: int = 4, label: bool = False) -> str:
     mean = number(estimate.mean, digits)
     if estimate.units < 2:
         return mean
     span = interval(estimate.low, estimate.high, digits)
-    return f"{mean} ({statistics.CONFIDENCE:.0%} interval {span})"
+    return f"{mean} ({f'{statistics.CONFIDENCE:.0%} interval ' * label}{span})"

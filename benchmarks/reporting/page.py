@@ -1,16 +1,18 @@
 """Blocks as one HTML page that needs no other file."""
 
+import re
 from collections.abc import Mapping
 
 import jinja2
+from markupsafe import Markup, escape
 
 from benchmarks.manifest import FORMAT, Manifest
 from benchmarks.reporting.blocks import Block
-from benchmarks.reporting.wording import counted, duration
+from benchmarks.reporting.wording import NAME_END, NAME_START, counted, duration
 
 
-def render(blocks: list[Block], drawings: Mapping[str, str], manifest: Manifest) -> str:
-    """`drawings` has each figure's SVG by name. All other text is escaped."""
+def render(blocks: list[Block], figure_files: Mapping[str, bytes], manifest: Manifest) -> str:
+    """The figures' SVG goes in as it is. All other text is escaped."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -18,6 +20,7 @@ def render(blocks: list[Block], drawings: Mapping[str, str], manifest: Manifest)
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["with_names"] = _with_names
     plan = manifest.plan
     facts = [
         counted(len(plan.entrants), "solver"),
@@ -28,7 +31,11 @@ def render(blocks: list[Block], drawings: Mapping[str, str], manifest: Manifest)
     ]
     return environment.get_template("page.html.jinja").render(
         blocks=[(type(block).__name__, block) for block in blocks],
-        drawings=drawings,
+        drawing=lambda figure: Markup(figure_files[f"{figure.name}.svg"].decode()),
         subtitle=" · ".join(facts),
         format=FORMAT,
     )
+
+
+def _with_names(text: str) -> Markup:
+    return Markup(re.sub(f"{NAME_START}(.*?){NAME_END}", r"<code>\1</code>", str(escape(text))))

@@ -1,4 +1,4 @@
-"""The figures that every kind gets: quality against time, and claims against verdicts."""
+"""The figures that every kind gets: quality and bounds against time, and claims."""
 
 import math
 
@@ -6,90 +6,136 @@ import matplotlib.figure
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from benchmarks import statistics
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Figure
-from benchmarks.reporting.wording import duration, listed
-from benchmarks.scores import Group, Standing
+from benchmarks.reporting.wording import listed
+from benchmarks.scores import NEARLY_ALL, Group, Standing
 from bilevel.variables import Floats
 
-_SMALLEST_ERROR = 1e-12
-_MARKER_SPACING = 3
+SMALLEST_ERROR = 1e-12
+_MOST_CONTENDERS = 4
 
 
 def quality_against_time(group: Group, name: str, styles: style.Styles) -> Figure:
-    figure = matplotlib.figure.Figure((style.WIDTH_IN, 5.0))
-    quality, answered = figure.subplots(2, sharex=True, height_ratios=(4, 1))
+    figure = matplotlib.figure.Figure((style.WIDTH_IN, 5.2))
+    quality, answered = figure.subplots(2, sharex=True, height_ratios=(5, 1))
     times_s = group.checkpoints_s
     entries: list[tuple[Artist, str]] = []
     settled: list[float] = []
-    if has_bound := not group.knows_optimum and not math.isnan(group.mean_bound):
-        line = quality.axhline(group.mean_bound, color=style.INK, linestyle="--", linewidth=1.1)
-        entries.append((line, f"bound ({listed(group.bound_sources)})"))
-        settled.append(group.mean_bound)
-    for rank, standing in enumerate(group.standings):
-        look = styles[standing.label] | {
-            # Markers are staggered, so that curves that coincide can all be seen.
-            "markevery": list(
-                range(len(times_s) - 1 - rank % _MARKER_SPACING, -1, -_MARKER_SPACING)
-            ),
-            "zorder": 3 - rank / len(group.standings),
-        }
-        share = standing.answered.mean(axis=0)
+    bound, sources = group.reference(high_point=any(s.uncertified for s in group.standings))
+    if has_bound := not group.knows_optimum and not math.isnan(bound):
+        line = quality.axhline(bound, color=style.INK, linestyle="--", linewidth=1.1)
+        entries.append((line, f"bound ({listed(sources)})"))
+        settled.append(bound)
+    for standing in group.standings:
+        look, share = styles[standing.label], standing.answered.mean(axis=0)
         mean, low, high = _curve(standing)
-        (line,) = quality.plot(times_s, mean, **look)
-        quality.fill_between(times_s, low, high, color=look["color"], alpha=0.15, linewidth=0)
-        answered.plot(times_s, share, **look | {"linewidth": 1.0, "markersize": 3})
-        partial = " †" if standing.instance_count < len(group.instances) else ""
-        entries.append((line, standing.label + partial))
+        line = draw_curve(quality, standing, styles, mean, low, high)
+        answered.plot(times_s, share, color=look["color"], linewidth=1.0)
+        marks = " *" * bool(standing.uncertified)
+        marks += " †" * (standing.instance_count < len(group.instances))
+        entries.append((line, standing.label + marks))
         if share.any():
-            shown = (share == share.max()) | (times_s == times_s[-1])
-            settled += [*mean[shown], *low[shown], *high[shown]]
+            settled += [*mean[share == share.max()], mean[-1]]
 
     if group.knows_optimum:
         quality.set(yscale="log", ylabel="Mean distance from the optimum")
-        quality.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y:g}".replace("-", "−")))
-        quality.yaxis.set_minor_formatter(NullFormatter())
+        style.show_powers(quality.yaxis)
     else:
         quality.set(ylabel="Mean refereed value", ylim=_limits(np.array(settled)))
-    _label_time(answered)
+    answered.set(xscale="log", xlabel="Wall-clock time", ylabel="Answered")
+    answered.set(ylim=(-0.1, 1.1), yticks=[0, 1])
+    answered.yaxis.set_major_formatter(PercentFormatter(1))
+    style.show_times(answered.xaxis)
     figure.align_ylabels()
     style.add_legend(figure, entries)
     return Figure(name, _time_caption(group, has_bound), figure)
 
 
+def draw_curve(
+    axes: Axes, standing: Standing, styles: style.Styles, values: Floats, *band: Floats
+) -> Artist:
+    """Solid while the solver runs, with a marker at each end of that, and dotted afterwards.
+
+    Only the solid part has the band, which is a bar for a solver that answers once.
+    """
+    times_s, look = standing.group.checkpoints_s, styles[standing.label]
+    colour, ranked = look["color"], standing.group.standings
+    first = int(np.argmax(~np.isnan(values)))
+    stopped = np.searchsorted(times_s, standing.median(r.seconds for r in standing.records))
+    last = int(np.clip(stopped, first, len(times_s) - 1))
+    running, order = slice(first, last + 1), 3 - ranked.index(standing) / len(ranked)
+    if band and first == last:
+        axes.vlines(times_s[last], band[0][last], band[1][last], colour, linewidth=3, alpha=0.25)
+    elif band:
+        low, high = (edge[running] for edge in band)
+        axes.fill_between(times_s[running], low, high, color=colour, alpha=0.1, linewidth=0)
+    axes.plot(times_s[last:], values[last:], ":", color=colour, linewidth=1.1, zorder=order)
+    (line,) = axes.plot(times_s[running], values[running], markevery=[0, -1], zorder=order, **look)
+    return line
+
+
 def _curve(standing: Standing) -> tuple[Floats, Floats, Floats]:
-    """The mean and its band at each checkpoint, from the solver's first answer on."""
+    """The mean and its band at each checkpoint."""
     knows_optimum = standing.group.knows_optimum
-    sample = (standing.gaps if knows_optimum else standing.curve).dropna().to_numpy()
-    lines = np.array([sample.mean(axis=0), *statistics.band(sample)])
-    lines[:, ~np.logical_or.accumulate(standing.answered.any(axis=0))] = math.nan
-    mean, low, high = np.maximum(lines, _SMALLEST_ERROR) if knows_optimum else lines
+    sample = (standing.gaps if knows_optimum else standing.curve).dropna()
+    lines = standing.once_answering([sample.mean(), *statistics.band(sample.to_numpy())])
+    mean, low, high = np.maximum(lines, SMALLEST_ERROR) if knows_optimum else lines
     return mean, low, high
-
-
-def _label_time(axes: Axes) -> None:
-    axes.set(xscale="log", xlabel="Wall-clock time", ylabel="Answered")
-    axes.set(ylim=(-0.1, 1.1), yticks=[0, 0.5, 1])
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: duration(seconds)))
-    axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def _time_caption(group: Group, has_bound: bool) -> str:
     what = "distance from the optimum" if group.knows_optimum else "refereed value"
-    parts = [f"Above: the mean {what} of each solver's latest recommendation."]
+    parts = [
+        f"Above: the mean {what} of each solver's latest recommendation, from when "
+        f"{NEARLY_ALL:.0%} of its trials have one, and dotted once it has stopped. The legend "
+        "is in order of merit."
+    ]
     if any(len(standing.curve) > 1 for standing in group.standings):
-        parts.append(f"Bands are {statistics.CONFIDENCE:.0%} intervals over {group.unit}s.")
+        parts.append(
+            f"Bands and bars are {statistics.CONFIDENCE:.0%} intervals over {group.unit}s."
+        )
     if has_bound:
-        parts.append("No solver can pass the dashed line, the mean of the proved bounds.")
+        parts.append("No solver can pass the dashed line, the mean of the final bounds.")
     parts.append(
         "Below: the share of trials with a feasible recommendation. Until a trial has one, it "
         "counts above with the worst score."
     )
     return " ".join(parts)
+
+
+def closing_the_gap(group: Group, name: str, styles: style.Styles) -> list[Figure]:
+    """The bounds over time, close up, with the best of the solvers whose values are certified."""
+    whole = [each for each in group.standings if each.instance_count == len(group.instances)]
+    bounds = {each: each.mean_bounds() for each in whole if each.entrant.built_in}
+    bounds = {each: means for each, means in bounds.items() if not math.isnan(means[-1])}
+    if not bounds or group.knows_optimum:
+        return []
+    figure = matplotlib.figure.Figure((style.WIDTH_IN, 3.2))
+    axes = figure.subplots()
+    entries: list[tuple[Artist, str]] = []
+    shown: list[float] = []
+    for standing, means in bounds.items():
+        look = styles[standing.label] | {"linestyle": "--", "markerfacecolor": "white"}
+        (line,) = axes.plot(group.checkpoints_s, means, **look)
+        entries.append((line, f"bound of {standing.label}"))
+        shown += [*means]
+    certified = [each for each in whole if each.answered[:, -1].all() and not each.uncertified]
+    for standing in certified[:_MOST_CONTENDERS]:
+        means = standing.once_answering(standing.curve.mean())
+        entries.append((draw_curve(axes, standing, styles, means), standing.label))
+        shown += [means[-1], *means[standing.answered.all(axis=0) & (standing is certified[0])]]
+    axes.set(xscale="log", xlabel="Wall-clock time", ylabel="Mean value")
+    axes.set(ylim=_limits(np.array(shown)))
+    style.show_times(axes.xaxis)
+    style.add_legend(figure, entries)
+    caption = "The mean proved bounds over time, each from when every trial has one"
+    if certified:
+        caption += ", and the best solvers with certified values. The optimum lies between them"
+    return [Figure(name, f"{caption}.", figure)]
 
 
 def claims_against_verdicts(

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.reporting import allocation, anytime, style
 from benchmarks.reporting.blocks import Chapter, Paragraph, Row, Table, column
-from benchmarks.reporting.wording import number, percent, short, whole
+from benchmarks.reporting.wording import named, number, percent, short, whole
 from benchmarks.scores import Group, Standing
 from benchmarks.store import Store
 from bilevel import catalog
@@ -31,16 +31,16 @@ def paper_claim(group: Group) -> str:
     """Only on the paper's own preset, and for our own `matd3`."""
     built_in = {each.label: each for each in group.standings if each.entrant.built_in}
     sentences = [
-        f"Here {label} claims {number(each.mean(each.claims))} and earns "
+        f"Here {named(label)} claims {number(each.mean(each.claims))} and earns "
         f"{number(each.final.mean())}."
         for label, each in built_in.items()
-        if label.partition(":")[0] == "matd3" and not np.isnan(each.claims).all()
+        if each.entrant.built_in_name == "matd3" and not np.isnan(each.claims).all()
     ]
     if group.name != "paper" or not sentences:
         return ""
     if "fixed" in built_in:
         value = number(built_in["fixed"].final.mean())
-        sentences.append(f"The rule fixed, with one split for every instance, earns {value}.")
+        sentences.append(f"{named('fixed')}, one split for every instance, earns {value}.")
     opening = (
         f"Yu et al. report a mean of {_PAPER_MATD3_REWARD}, which is a claimed value, apparently "
         "on one user layout."
@@ -74,6 +74,8 @@ def _followers(responding: list[Standing], slice_names: list[str], name: str) ->
         "followers', under the same leader decisions and summed over trials. A response that "
         "breaks a constraint counts as 0. A dash means that even the exact follower got nothing."
     )
+    if any(each.entrant.built_in_name in ("matd3", "maddpg") for each in responding):
+        caption += " The followers of matd3 and maddpg are DCTD3."
     return Table(name, caption, columns, [_followers_row(each) for each in responding])
 
 

@@ -1,29 +1,58 @@
-"""The look that all figures share, and each solver's colour, marker and line."""
+"""The look that all figures share, and each solver's colour and marker."""
 
 import io
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import cycle
 from typing import Any
 
 import matplotlib
 from matplotlib.artist import Artist
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from benchmarks.reporting.wording import short
+from benchmarks.reporting.wording import duration, short
+from benchmarks.scores import Group
 
 WIDTH_IN = 8.0
 INK = "#222222"
 
 Styles = dict[str, dict[str, Any]]
 
-# From Okabe and Ito's and Paul Tol's palettes for colour-blind readers.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777", "#332288")
-_MARKERS = "os^Dv<>PX"
-_LINES = ("-", "-", "-", (0, (4, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (1, 1.2)), (0, (4, 1.5)))
+# Mostly from Okabe and Ito's and Paul Tol's palettes for colour-blind readers.
+_BUILT_IN = {
+    "search": ("#0072B2", "o"),
+    "exact": ("#332288", "D"),
+    "milp": ("#56B4E9", "d"),
+    "nblea-exact": ("#009E73", "s"),
+    "nblea": ("#999933", "p"),
+    "policy": ("#D55E00", "^"),
+    "policy:samples=0": ("#E69F00", "v"),
+    "matd3": ("#CC79A7", ">"),
+    "maddpg": ("#882255", "<"),
+    "fixed": ("#444444", "P"),
+    "demand": ("#8C6D31", "X"),
+    "equal": ("#888888", "h"),
+    "max-rate": ("#44AA99", "*"),
+    "random": ("#BBBBBB", "8"),
+    "ppo": ("#D55E00", "^"),
+    "ppo-paper": ("#CC79A7", ">"),
+    "mdp": ("#0072B2", "o"),
+    "trunk": ("#009E73", "s"),
+    "peak": ("#E69F00", "D"),
+    "fifo": ("#444444", "P"),
+    "rand1": ("#BBBBBB", "8"),
+    "rand2": ("#8C6D31", "X"),
+}
+"""So that a solver looks the same in every report."""
+_SPARE_COLOURS = ("#CC3311", "#AA4499", "#117733", "#EE3377", "#33BBEE", "#DDAA33", "#000000")
+_SPARE_MARKERS = "os^Dv<>PX"
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # A name may hold dollar signs.
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
     "font.size": 9.5,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "figure.constrained_layout.use": True,
@@ -34,22 +63,20 @@ _SETTINGS: dict[Any, Any] = {
     "grid.color": "#e6e6e6",
     "grid.linewidth": 0.6,
     "legend.frameon": False,
-    "legend.handlelength": 2.8,
+    "legend.handlelength": 2.2,
     "lines.linewidth": 1.5,
-    "lines.markersize": 4.5,
+    "lines.markersize": 5.5,
 }
 
 
-def solver_styles(labels: Iterable[str]) -> Styles:
-    """The cycles differ in length, so solvers that share a colour differ in the rest."""
-    return {
-        label: {
-            "color": _COLOURS[index % len(_COLOURS)],
-            "marker": _MARKERS[index % len(_MARKERS)],
-            "linestyle": _LINES[index % len(_LINES)],
-        }
-        for index, label in enumerate(labels)
-    }
+def solver_styles(groups: Iterable[Group]) -> Styles:
+    """For the solvers of one suite. The spare cycles differ in length, so looks repeat late."""
+    labels = dict.fromkeys(trial.entrant.label for each in groups for trial, _ in each.finished)
+    looks = {label: _BUILT_IN[label] for label in labels if label in _BUILT_IN}
+    unused = {colour: None for colour, _ in _BUILT_IN.values()}.keys() - dict(looks.values())
+    spare = zip(cycle([*_SPARE_COLOURS, *sorted(unused)]), cycle(_SPARE_MARKERS))
+    looks |= {label: next(spare) for label in labels if label not in looks}
+    return {label: {"color": colour, "marker": marker} for label, (colour, marker) in looks.items()}
 
 
 @contextmanager
@@ -69,11 +96,31 @@ def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
         text.set_text(short(label))  # Passed to `legend`, one that starts with _ could be dropped.
 
 
-def svg(figure: Figure, name: str) -> str:
-    """The same text for the same figure, with references that differ from other figures'."""
-    text = io.StringIO()
+def show_times(axis: Axis) -> None:
+    """For a logarithmic axis of seconds."""
+    axis.set_major_formatter(FuncFormatter(lambda seconds, _: duration(seconds)))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def show_powers(axis: Axis) -> None:
+    """For a logarithmic axis of plain numbers."""
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}".replace("-", "−")))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def pdf(figure: Figure) -> bytes:
+    """After `svg`, whose layout it keeps."""
+    content = io.BytesIO()
+    figure.set_layout_engine("none")
+    figure.savefig(content, format="pdf", metadata={"CreationDate": None})
+    return content.getvalue()
+
+
+def svg(figure: Figure, name: str) -> bytes:
+    """The same file for the same figure, with references that differ from other figures'."""
+    content = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": name}):
         figure.savefig(
-            text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+            content, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
         )
-    return "<svg" + text.getvalue().partition("<svg")[2]
+    return b"<svg" + content.getvalue().partition(b"<svg")[2]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from benchmarks import statistics
+from benchmarks.proofs import HIGH_POINT_SOLVER, OPTIMAL_GAP
 from benchmarks.reporting import wording
 from benchmarks.reporting.blocks import Column, Row, Table, column
 from benchmarks.reporting.wording import MISSING, counted, duration, number, percent, whole
@@ -15,7 +16,11 @@ _MARKS = {
         "↑",
         f"still improving: it gained over {IMPROVING_GAIN:.1%} in the last half of the budget.",
     ),
-    "uncertified": ("*", "some values are uncertified: the followers' optimum was not proved."),
+    "uncertified": (
+        "*",
+        "some values are uncertified: the followers' optimum was not proved, and only the "
+        f"high-point bound of {HIGH_POINT_SOLVER} can give their gap.",
+    ),
     "unsupported": ("†", "its means cover only the instances that it supports."),
     "trained_on": ("‡", "its model was trained on some of these instances."),
     "saw_the_future": ("¶", "it is no policy: it was given the whole trace, future included."),
@@ -26,6 +31,15 @@ INTERVAL = Column(
     lambda row: wording.interval(row["value_low"], row["value_high"]),
 )
 FAILURES = Column("Failures", lambda row: f"{row['failures']} / {row['trials']}")
+GAP = Column(
+    "Certified gap",
+    lambda row: "optimal" if row["optimal"] == row["trials"] else percent(row["gap"], 2),
+    below=lambda row: f"{row['optimal']} optimal" * (0 < row["optimal"] < row["trials"]),
+)
+GAP_NOTE = (
+    "The gap is to the tightest bound that a built-in solver proved; a certified value within "
+    f"{OPTIMAL_GAP:.2%} of it is optimal."
+)
 
 
 def identity(standing: Standing) -> Row:
@@ -34,8 +48,9 @@ def identity(standing: Standing) -> Row:
     return {
         "solver": standing.label,
         "trials": len(records),
-        "failures": sum(record.failed for record in records),
-        "uncertified": sum(r.verdict.feasible and not r.verdict.certified for r in records),
+        "failures": standing.failures,
+        "optimal": standing.optimal,
+        "uncertified": standing.uncertified,
         "unsupported": len(standing.group.instances) - standing.instance_count,
         "trained_on": sum(bool(record.stated.trained_on_this_instance) for record in records),
         "model_differs": sum(bool(record.stated.model_differences) for record in records),
@@ -52,11 +67,8 @@ def legend(rows: list[Row]) -> str:
 
 
 def quality(group: Group, name: str) -> Table:
-    rows = [_quality_row(standing) for standing in group.standings]
-    if group.knows_optimum:
-        gap = column("Error", "gap", lambda error: number(error, 3))
-    else:
-        gap = column("Gap to bound", "gap", percent)
+    rows = [quality_row(standing) for standing in group.standings]
+    gap = column("Error", "gap", lambda error: number(error, 3)) if group.knows_optimum else GAP
     overstated = column("Overstated by", "overstated_by", lambda by: number(round(by, 9), 3))
     columns = [
         Column("Solver", marked, numeric=False),
@@ -74,10 +86,11 @@ def quality(group: Group, name: str) -> Table:
         "trials included, and times are medians. A claim is the leader's value under the "
         "solver's own response, where it gave one."
     )
+    caption += "" if group.knows_optimum else f" {GAP_NOTE}"
     return Table(name, caption, columns, rows, legend(rows))
 
 
-def _quality_row(standing: Standing) -> Row:
+def quality_row(standing: Standing) -> Row:
     value = statistics.estimate(standing.final)
     return identity(standing) | {
         "value": value.mean,
@@ -126,11 +139,12 @@ def _effort_row(standing: Standing) -> Row:
     }
 
 
-def failures(group: Group, name: str) -> Table:
+def failures(groups: list[Group], name: str) -> Table:
     alike = defaultdict(list)
-    for trial, record in group.finished:
-        if record.failed or record.status == "unsupported":
-            alike[trial.entrant.label, record.status, record.cause].append(trial)
+    for group in groups:
+        for trial, record in group.finished:
+            if group.proofs[trial.instance].failed(record) or record.status == "unsupported":
+                alike[trial.entrant.label, record.status, record.cause].append(trial)
     rows = [
         {
             "solver": solver,

@@ -6,6 +6,12 @@ from collections.abc import Sequence
 from benchmarks.statistics import Estimate
 
 MISSING = "–"
+NAME_START, NAME_END = "\N{FIRST STRONG ISOLATE}", "\N{POP DIRECTIONAL ISOLATE}"
+
+
+def named(*labels: str) -> str:
+    """Solvers in a sentence. The page sets them apart, since many names are common words."""
+    return listed([f"{NAME_START}{label}{NAME_END}" for label in labels])
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -22,8 +28,8 @@ def interval(low: float, high: float, digits: int = 4) -> str:
     return MISSING if math.isnan(low) else f"{number(low, digits)} to {number(high, digits)}"
 
 
-def percent(share: float) -> str:
-    return MISSING if math.isnan(share) else f"{share:z,.1%}".replace("-", "−")
+def percent(share: float, decimals: int = 1) -> str:
+    return MISSING if math.isnan(share) else f"{share:z,.{decimals}%}".replace("-", "−")
 
 
 def signed_percent(share: float) -> str:

@@ -56,8 +56,8 @@ def _run(trials: list[Trial], problems: Mapping[str, Problem], store: Store, job
     stored_models = set(store.models())
 
     def work(index: int) -> Record:
-        instance, entrant, seed, budget_s = trials[index]
-        record = trial.run(problems[instance.key], entrant, seed, budget_s)
+        instance, entrant, seed, budget_s, memory_gb = trials[index]
+        record = trial.run(problems[instance.key], entrant, seed, budget_s, memory_gb)
         return record if instance.keeps_solutions else record.without_solutions()
 
     def keep_model(key: str, folder: str) -> None:

@@ -1,9 +1,7 @@
 """Work that is done once in the command's process, and that every forked trial inherits."""
 
 import gc
-import sys
 from collections.abc import Iterable
-from contextlib import redirect_stdout
 
 from benchmarks import cli, kinds
 from benchmarks.entrants import Entrant
@@ -18,14 +16,13 @@ def warm_up(pairs: Iterable[tuple[Problem, Entrant]]) -> None:
     """Import, compile, load models and tune for these problems. It may still find bad input."""
     cli.say("Preparing the solvers. A first run compiles them, which takes up to a minute.")
     exercised = set()
-    with redirect_stdout(sys.stderr):
-        for problem, entrant in pairs:
-            _ = problem.packed_size_bytes  # A problem that is too large says so here.
-            if type(problem) not in exercised:
-                exercised.add(type(problem))
-                kinds.exercise(problem)
-            if entrant.built_in:
-                _set_up(entrant, problem)
+    for problem, entrant in pairs:
+        _ = problem.packed_size_bytes  # A problem that is too large says so here.
+        if type(problem) not in exercised:
+            exercised.add(type(problem))
+            kinds.exercise(problem)
+        if entrant.built_in:
+            _set_up(entrant, problem)
     gc.freeze()  # Or a trial's first full collection would copy all of this process's memory.
 
 

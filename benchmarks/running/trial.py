@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks import stated
+from benchmarks.cli import DEFAULT_MEMORY_GB
 from benchmarks.entrants import SETUP_LIMIT_S, Entrant
 from benchmarks.records import Record
-from benchmarks.running import preparation, processes, refereeing
+from benchmarks.running import confinement, preparation, processes, refereeing
 from benchmarks.running.processes import Child
 from bilevel import BilevelProblem, InputError, Problem
 from solvers import Run, Solver, registry
@@ -27,10 +28,16 @@ _MESSAGE_LENGTH = 8192
 _DETAIL_LENGTH = 16_384
 
 
-def run(problem: Problem, entrant: Entrant, seed: int, budget_s: float) -> Record:
+def run(
+    problem: Problem,
+    entrant: Entrant,
+    seed: int,
+    budget_s: float,
+    memory_gb: float = DEFAULT_MEMORY_GB,
+) -> Record:
     """Whatever the solver does, or its solution does to the referee, this gives a record."""
     try:
-        return _supervise(problem, entrant, seed, budget_s)
+        return _supervise(problem, entrant, seed, budget_s, memory_gb)
     except Exception:
         return Record(status="error", message=traceback.format_exc())
 
@@ -60,18 +67,26 @@ class _Watch:
         return f"it was stopped after {self._silence_limit_s:g} s without a decision"
 
 
-def _supervise(problem: Problem, entrant: Entrant, seed: int, budget_s: float) -> Record:
+def _supervise(
+    problem: Problem, entrant: Entrant, seed: int, budget_s: float, memory_gb: float
+) -> Record:
     form = entrant.form(problem)
     silence_limit_s = form.silence_limit_s if form else None
     watch = _Watch(problem, budget_s, silence_limit_s)
-    child = processes.isolate(
-        lambda tell: vars(_solve(problem, entrant, seed, watch.journal, tell)), watch.deadline
-    )
+
+    def work(tell: processes.Tell) -> dict[str, Any]:
+        with confinement.memory_limit(memory_gb):
+            return vars(_solve(problem, entrant, seed, watch.journal, tell))
+
+    with confinement.ending_strays():
+        child = processes.isolate(work, watch.deadline)
     result = collect(problem, watch.journal, _outcome(child, watch))
     incumbents = refereeing.refereed(problem, result)
     status, message = result.status, result.message
     if status == "ok" and incumbents and not (last := incumbents[-1].verdict).feasible:
         status, message = "no_solution", f"its last solution breaks {', '.join(last.violations)}"
+    if status == "crashed" and "MemoryError" in message:
+        message += f"(a trial may allocate {memory_gb:g} GB: see --memory)"
     details = _trimmed(result.details)
     if entrant.model is not None and status != "unsupported":
         details = stated.implied_by_model(entrant.model, problem) | details

@@ -1,13 +1,25 @@
 """Running the real commands, with solver files written for the test."""
 
 import csv
+import functools
+import importlib
 import json
+import multiprocessing.forkserver
+import os
+import re
+import resource
+import shutil
+import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
 from pathlib import Path
+from unittest import mock
 
 import pytest
+
+from benchmarks.reporting.wording import NAME_END, NAME_START
 
 DATA = Path(__file__).parent.parent / "data" / "slicing"
 CELL = DATA / "instances" / "cell-00.json"
@@ -47,13 +59,83 @@ class Mine(Policy):
 """
 
 
-def command_line(command, *arguments):
-    return [sys.executable, "-m", f"benchmarks.{command}", *map(str, arguments)]
+@functools.cache
+def _server():
+    """Imports and loading kernels take seconds, so commands fork from a process that did both."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["tests.benchmarks.preloaded"])
+    with mock.patch.dict(os.environ, PYTHONPATH=str(DATA.parents[2])):
+        multiprocessing.forkserver.ensure_running()
+    return context
 
 
-def run(command, *arguments, cwd=None):
-    line = command_line(command, *arguments)
-    return subprocess.run(line, capture_output=True, text=True, cwd=cwd, timeout=600)
+class Command:
+    """A command in a process of its own. Without `figures`, the report's are left blank."""
+
+    def __init__(self, command, *arguments, cwd=None, figures=False, largest_file_bytes=None):
+        self._folder = tempfile.TemporaryDirectory()
+        self._outputs = [Path(self._folder.name) / name for name in ("out", "err")]
+        given = command, list(map(str, arguments)), cwd or Path.cwd(), self._outputs
+        self.process = _server().Process(target=_serve, args=(*given, figures, largest_file_bytes))
+        self.process.start()
+
+    def finish(self):
+        self.process.join(600)
+        self.process.kill()
+        with self._folder:
+            printed = [path.read_text() for path in self._outputs]
+        return subprocess.CompletedProcess([], self.process.exitcode, *printed)
+
+
+def _serve(command, arguments, cwd, outputs, figures, largest_file_bytes):
+    from benchmarks.reporting import style
+
+    os.chdir(cwd)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for descriptor, path in enumerate(outputs, 1):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), descriptor)
+    if largest_file_bytes:  # As on a full disk, a write beyond this fails.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file_bytes,) * 2)
+    if not figures:
+        style.svg = style.pdf = lambda *_: b""
+    sys.exit(importlib.import_module(f"benchmarks.{command}").main(arguments))
+
+
+def run(command, *arguments, **options):
+    return Command(command, *arguments, **options).finish()
+
+
+def run_afresh(command, *arguments):
+    """As a user does, in a new interpreter."""
+    line = [sys.executable, "-m", f"benchmarks.{command}", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, timeout=600)
+
+
+def is_running(pid):
+    line = ["ps", "-o", "stat=", "-p", str(pid)]
+    return subprocess.run(line, capture_output=True, text=True).stdout.strip()[:1] not in ("", "Z")
+
+
+def compiled_tables(out, folder):
+    """How many of a report's tables pdfLaTeX has set, which is all or an error."""
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex with booktabs: apt install texlive-latex-recommended")
+    tables = [path.read_text() for path in sorted((out / "tables").glob("*.tex"))]
+    opening = r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}"
+    (folder / "all.tex").write_text(opening + "\\clearpage\n".join(tables) + r"\end{document}")
+    line = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(line, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    return len(tables)
+
+
+def words(text):
+    """A page or a finding, without the marks around solvers' names."""
+    return re.sub(f"</?code>|{NAME_START}|{NAME_END}", "", text)
+
+
+def page_of(out):
+    return words((out / "report.html").read_text())
 
 
 def solver_file(path, body="run.report(even(problem))", name=None, members=""):

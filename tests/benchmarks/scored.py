@@ -10,7 +10,10 @@ from solvers.journal import Counts
 
 
 def record(*reports, bound=None, certified=True, seconds=1.0, **fields):
-    """Each report is a value, or (seconds, value). A value of None is infeasible."""
+    """Each report is a value, or (seconds, value). A value of None is infeasible.
+
+    `bound` is a number, or a list of (seconds, bound).
+    """
     timed = [report if isinstance(report, tuple) else (1e-5, report) for report in reports]
     incumbents = [
         Refereed(
@@ -21,11 +24,11 @@ def record(*reports, bound=None, certified=True, seconds=1.0, **fields):
         )
         for time, value in timed
     ]
-    bounds = [] if bound is None else [(0.0, bound)]
+    bounds = bound if isinstance(bound, list) else [] if bound is None else [(0.0, bound)]
     return Record(status="ok", incumbents=incumbents, bounds=bounds, seconds=seconds, **fields)
 
 
-def group(sense="max", value_of_nothing=0.0, **solvers):
+def group(sense="max", value_of_nothing=0.0, name="group", dimensions=(), **solvers):
     """For each solver and instance: a value, a record, or a list of them with one for each seed.
 
     A solver is a user's if it is called "user", and learns if its name starts with "learned".
@@ -41,13 +44,14 @@ def group(sense="max", value_of_nothing=0.0, **solvers):
                 key=str(index),
                 name=str(index),
                 suite="suite",
-                group="group",
+                group=name,
+                dimensions=dimensions,
                 sense=sense,
                 optimum=None,
                 value_of_nothing=value_of_nothing,
             )
             for seed, each in enumerate(seeds if isinstance(seeds, list) else [seeds]):
                 made = each if isinstance(each, Record) else record(each)
-                finished = Finished(Trial(instance, entrant, seed, 1.0), made)
+                finished = Finished(Trial(instance, entrant, seed, 1.0, 1.0), made)
                 trials.setdefault(instance, []).append(finished)
     return Group(trials)

@@ -16,6 +16,7 @@ from solvers.admission.rules import Fifo
 from tests.benchmarks.commands import (
     ADMISSION,
     CELL,
+    page_of,
     policy_file,
     printed_json,
     rows,
@@ -107,7 +108,7 @@ def compared(tmp_path_factory):
     def table(name):
         return {r["solver"]: r for r in rows(out / "tables" / f"admission-scenario-1-{name}.csv")}
 
-    page = (out / "report.html").read_text()
+    page = page_of(out)
     return SimpleNamespace(out=out, results=results, values=values, table=table, page=page)
 
 
@@ -125,7 +126,7 @@ def test_the_tables_follow_from_the_results(compared):
     margin = values("mdp").mean() / values("fifo").mean() - 1
     assert float(earned["mdp"]["margin"]) == pytest.approx(margin)
     assert 0 < float(earned["mdp"]["margin_low"]) < margin < float(earned["mdp"]["margin_high"])
-    assert f"mdp {margin:+.1%} (" in compared.page
+    assert f"{margin:+.1%} ± " in compared.page
     shares = values("peak") / values("hindsight", "bound")
     assert float(costs["peak"]["share"]) == pytest.approx(shares.mean())
     income, penalty = (float(costs["fifo"][key]) for key in ("income", "penalty"))
@@ -187,7 +188,7 @@ def unruly(tmp_path_factory):
     (folder / "log.csv").unlink()
     out = folder / "out"
     results = {row["solver"]: row for row in rows(out / "results.csv")}
-    return SimpleNamespace(out=out, rows=results, page=(out / "report.html").read_text())
+    return SimpleNamespace(out=out, rows=results, page=page_of(out))
 
 
 def test_recorded_traces_are_replayed_and_called_measured(unruly):
@@ -219,4 +220,4 @@ def test_a_solver_that_holds_the_trace_is_labelled(unruly):
 
 def test_the_report_is_rebuilt_without_the_recorded_trace(unruly):
     assert run("report", unruly.out).returncode == 1
-    assert "its trace is gone" in (unruly.out / "report.html").read_text()
+    assert "its trace is gone" in page_of(unruly.out)

@@ -11,8 +11,11 @@ import bilevel
 from benchmarks import entrants, payoff
 from benchmarks.reporting import slicing
 from benchmarks.reporting.findings import learned_against_baselines
-from rl import jobs
-from tests.benchmarks.commands import CELL, rows, run, solver_file
+from benchmarks.reporting.learned import curves
+from benchmarks.reporting.learned.uses import Use
+from rl import jobs, models
+from rl.training import VALIDATION
+from tests.benchmarks.commands import CELL, page_of, rows, run, solver_file, words
 from tests.benchmarks.scored import group, record
 
 TINY = """\
@@ -80,9 +83,9 @@ def compared(trained, tmp_path_factory):
     assert done.returncode == 0, done.stderr
     shutil.rmtree(folder / "m")
     out = folder / "out"
-    page = (out / "report.html").read_text()
+    page = page_of(out)
     assert run("report", out).returncode == 0
-    assert (out / "report.html").read_text() == page
+    assert page_of(out) == page
     return SimpleNamespace(out=out, page=page, results=rows(out / "results.csv"))
 
 
@@ -93,8 +96,12 @@ def test_a_users_model_brings_its_cost_and_its_curves(compared, trained):
         model["command"],
         model["training_seconds"],
     )
-    assert ">share</text>" in (compared.out / "figures" / "learned-curves-1.svg").read_text()
-    assert "Value in validation" in compared.page
+    stored = models.read_record(trained / "model-0")
+    validation, detailed = curves.figures([Use(stored, [])])
+    drawn = [axes.lines[0].get_xydata().tolist() for axes in detailed.drawing.axes]
+    assert drawn == [model["curves"][name] for name in (VALIDATION, "share")]
+    assert validation.drawing.axes[0].lines[0].get_xydata().tolist() == drawn[0]
+    assert "All training curves of tiny:model=m" in compared.page
 
 
 def test_seen_instances_and_model_differences_are_labelled(compared):
@@ -182,11 +189,12 @@ def test_a_quality_that_no_baseline_reaches_saves_at_least_the_budget():
 
 def test_the_finding_says_when_a_baseline_beats_a_learned_solver():
     def finding(learned):
-        return learned_against_baselines(group(learned=learned, good=[10] * 8, poor=[5] * 8))
+        scored = group(learned=learned, good=[10] * 8, poor=[5] * 8)
+        return words(learned_against_baselines(scored.standings))
 
-    assert "learned is beaten by the baseline good: it trails good by 2.00" in finding([8] * 8)
-    assert "beats every baseline, good by 1.00" in finding([11] * 8)
-    assert "do not show to be more than chance" in finding([5, 16] * 4)
+    assert "learned is beaten by good by 2.00 (2.00 to 2.00), or 25.0%" in finding([8] * 8)
+    assert "beats every solver that does not learn, good by 1.00" in finding([11] * 8)
+    assert "0.500 ahead of good, which may be chance" in finding([5, 16] * 4)
 
 
 def test_matd3s_claim_stands_beside_the_papers_on_its_preset_only():

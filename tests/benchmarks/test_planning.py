@@ -1,12 +1,17 @@
 """Which solvers run on which instances, and which instances are averaged together."""
 
 import json
+import sys
 from collections import Counter
+from pathlib import Path
+
+import pytest
 
 import bilevel
 from benchmarks import planning
-from benchmarks.suites import DEFAULT_SUITES
-from tests.benchmarks.commands import ADMISSION, CELL, policy_file
+from benchmarks.suites import DEFAULT_SUITES, GENERAL_SOLVERS, SUITES
+from solvers import registry
+from tests.benchmarks.commands import ADMISSION, CELL, policy_file, solver_file
 
 SCENARIOS = ("scenario-1", "scenario-2", "cell")
 
@@ -27,6 +32,34 @@ def test_by_default_hindsight_runs_on_the_first_ten_traces():
     assert [len(instance.solvers) for instance in made.instances] == ([9] * 10 + [8] * 2) * 3
     assert "hindsight" not in made.instances[-1].solvers
     assert set(trials(["hindsight"], instances=12).values()) == {12}
+
+
+def test_a_kind_with_no_solvers_of_its_own_gets_the_general_ones():
+    example = Path(__file__).parents[2] / "examples" / "pricing.py"
+    assert trials(None, problems=[example]) == {
+        ("custom", "pricing.py", name): 2 for name in GENERAL_SOLVERS
+    }
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_every_default_solver_takes_its_suite(suite):
+    request = planning.Request([suite], None, 1, None, [0], 1.0)
+    made, problems = planning.plan(request)
+    assert all(each.entrant.form(problems[each.instance.key]) for each in made.trials())
+
+
+def test_an_installed_solver_is_a_users_and_an_edit_outdates_it(tmp_path, monkeypatch):
+    (info := tmp_path / "plug-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: plug\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[slicebench.solvers]\nplugged = plugged:Mine\n")
+    source = solver_file(tmp_path / "plugged.py")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(registry, "plug_ins", registry.plug_ins.__wrapped__)
+    (before,) = plan(["plugged"], ["slicing"]).entrants
+    source.write_text(source.read_text() + "# edited\n")
+    (after,) = plan(["plugged"], ["slicing"]).entrants
+    assert (before.label, before.built_in, before.key != after.key) == ("plugged", False, True)
+    assert "plugged" not in sys.modules
 
 
 def test_in_the_default_suites_a_named_solver_keeps_to_its_own(tmp_path):

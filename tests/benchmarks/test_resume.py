@@ -3,14 +3,13 @@
 import json
 import os
 import signal
-import subprocess
 import time
 
 import pytest
 
-from benchmarks import compare, fingerprints
+from benchmarks import fingerprints
 from benchmarks.store import Store
-from tests.benchmarks.commands import command_line, rows, run, solver_file
+from tests.benchmarks.commands import Command, is_running, rows, run, solver_file
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -23,11 +22,6 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
-    return state.strip()[:1] not in ("", "Z")
 
 
 def test_only_missing_or_outdated_trials_run(tmp_path):
@@ -52,7 +46,31 @@ def test_only_missing_or_outdated_trials_run(tmp_path):
     assert calls_made("--instances", 3) == []
     assert rows(tmp_path / "out" / "results.csv") == first_results
     assert trials.read_bytes().startswith(torn)
-    assert len(json.loads((tmp_path / "out/manifest.json").read_text())["earlier_commands"]) == 2
+    assert calls_made("--instances", 3, "--solvers", "equal") == []
+    assert len(rows(tmp_path / "out" / "results.csv")) == 6
+    assert len(json.loads((tmp_path / "out/manifest.json").read_text())["earlier_commands"]) == 3
+
+
+def test_results_are_the_same_with_two_jobs_and_after_a_full_disk(tmp_path):
+    def compare(out, *options, **limits):
+        lineup = ["random", "nblea-exact:max_evaluations=60", "rand1"]
+        arguments = ["--problems", "paper", "--instances", 3, "--seeds", 2, "--budget", 600]
+        return run("compare", *arguments, "--solvers", *lineup, "--out", out, *options, **limits)
+
+    def values(out):
+        results = rows(tmp_path / out / "results.csv")
+        return [(row["instance"], row["solver"], row["seed"], row["value"]) for row in results]
+
+    assert compare("two", "--jobs", 2).returncode == 0
+    half = (tmp_path / "two" / "trials.jsonl").stat().st_size // 2
+    stopped = compare("one", "--jobs", 1, largest_file_bytes=half)
+    assert stopped.returncode == 2
+    assert "trials.jsonl: cannot be written" in stopped.stderr
+    whole_lines = (tmp_path / "one" / "trials.jsonl").read_text().count("\n")
+    assert whole_lines > 0
+    assert f"{18 - whole_lines} of 18 trials to run" in compare("one", "--jobs", 1).stderr
+    assert values("one") == values("two")
+    assert len({value for *_, value in values("one")}) > 12
 
 
 def test_an_edit_during_a_run_stops_it_before_results_are_mixed(tmp_path):
@@ -86,7 +104,7 @@ def test_a_solvers_fingerprint_covers_the_modules_beside_it(tmp_path):
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
-def test_stopping_a_run_leaves_no_process_and_keeps_its_trials(tmp_path, capsys, stop, code):
+def test_stopping_a_run_leaves_no_process_and_keeps_its_trials(tmp_path, stop, code):
     body = """
     run.report(even(problem))
     if problem.name.endswith("1"):
@@ -97,19 +115,15 @@ def test_stopping_a_run_leaves_no_process_and_keeps_its_trials(tmp_path, capsys,
     """
     solver = solver_file(tmp_path / "mine.py", body)
     arguments = ["--solvers", str(solver), "--budget", "600", "--jobs", "1", "--out", "out"]
-    with subprocess.Popen(
-        command_line("compare", *arguments),
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        try:
-            wait_until((tmp_path / "pids").exists)
-            assert compare.main(arguments) == 2
-            assert "another comparison is writing here" in capsys.readouterr().err
-        finally:
-            os.kill(process.pid, stop)
-        assert "Traceback" not in process.communicate()[1]
-    assert process.returncode == code
+    command = Command("compare", *arguments)
+    try:
+        wait_until((tmp_path / "pids").exists)
+        second = run("compare", *arguments)
+    finally:
+        os.kill(command.process.pid, stop)
+    done = command.finish()
+    assert (second.returncode, done.returncode) == (2, code)
+    assert "another comparison is writing here" in second.stderr
+    assert "Traceback" not in done.stderr
     wait_until(lambda: not any(map(is_running, (tmp_path / "pids").read_text().split())))
     assert json.loads((tmp_path / "out" / "trials.jsonl").read_text())["status"] == "ok"

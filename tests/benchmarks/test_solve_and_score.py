@@ -10,11 +10,11 @@ import bilevel
 from benchmarks import cli, entrants
 from benchmarks.running import trial
 from solvers.result import DEFAULT_BUDGET_S
-from tests.benchmarks.commands import CELL, DATA, printed_json, run, solver_file
+from tests.benchmarks.commands import CELL, DATA, printed_json, run, run_afresh, solver_file
 
 
 def test_score_matches_the_reference_value():
-    verdict = printed_json(run("score", CELL, DATA / "best" / "cell-00.json"))
+    verdict = printed_json(run_afresh("score", CELL, DATA / "best" / "cell-00.json"))
     expected = json.loads((DATA / "expected.json").read_text())["cell-00"]
     assert verdict["value"] == pytest.approx(expected["value"], rel=1e-6)
     assert (verdict["feasible"], verdict["certified"]) == (True, True)
@@ -81,5 +81,5 @@ def test_help_imports_nothing_heavy(command):
 
 
 def test_help_states_the_default_budget():
-    cli.add_budget(arguments := cli.parser("solve", None))
+    cli.add_limits(arguments := cli.parser("solve", None))
     assert f"(default: {DEFAULT_BUDGET_S:g})" in arguments.format_help()

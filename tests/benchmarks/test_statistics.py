@@ -5,10 +5,13 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from benchmarks import statistics
 from benchmarks.records import Record, refute_false_proofs
+from benchmarks.reporting import paired
 from benchmarks.reporting.findings import findings, health
+from tests.benchmarks.commands import words
 from tests.benchmarks.scored import group, record
 
 UNSUPPORTED = Record(status="unsupported")
@@ -20,7 +23,7 @@ def finals(scored):
 
 
 def headline(**solvers):
-    return findings(group(**solvers))[0].text
+    return words(findings(group(**solvers))[0].text)
 
 
 def test_the_interval_is_close_to_students():
@@ -72,7 +75,7 @@ def test_gaps_use_the_tightest_built_in_bound():
     scored = group(a=[record(8, bound=10)], b=[record(5, bound=20)], user=[record(1, bound=9)])
     gaps = [standing.gaps.iloc[0, -1] for standing in scored.standings]
     assert gaps == pytest.approx([0.2, 0.5, 0.9])
-    assert scored.bound_sources == ["a"]
+    assert scored.reference(high_point=False) == (10, ["a"])
 
 
 @pytest.mark.parametrize(
@@ -104,6 +107,61 @@ def test_a_winner_needs_a_paired_difference_that_excludes_zero():
     assert "no clear winner" in headline(a=values, b=values + np.tile([3, -2], 4))
     assert "no clear winner" in headline(a=values, b=values * (1 + 1e-14))
     assert "not enough data" in headline(a=values[:5], b=values[:5] + 1)
+
+
+def test_the_lead_over_time_passes_only_to_a_solver_that_is_clearly_ahead():
+    values = np.arange(10.0, 18)
+    scored = group(
+        rule=values,
+        rival=[
+            record((0.005, value + wobble))
+            for value, wobble in zip(values, [3, -2] * 4, strict=True)
+        ],
+        search=[record((0.009, value - 1), (0.09, value + 4)) for value in values],
+    )
+    (text,) = [words(each.text) for each in findings(scored) if each.lead == "Over time."]
+    assert text == "The lead is held by rule from 1 ms and search from 100 ms."
+
+
+def test_the_signed_rank_test_by_hand():
+    # The one loss has rank 2. Of the 64 sign patterns, 3 have a rank sum of at most 2.
+    first = pd.Series([1.0, -2, 3, 4, 5, 6, 0]) + 10
+    assert statistics.signed_rank(first, pd.Series([10.0] * 7)) == pytest.approx(
+        (5, 1, 1, (19 - 2) / 21, 2 * 3 / 64)
+    )
+    assert statistics.signed_rank(first, first) == (0, 7, 0, 0, 1)
+
+
+def test_holms_correction_by_hand():
+    assert statistics.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+def test_friedmans_ranks_match_scipy_and_the_published_critical_difference():
+    scores = pd.DataFrame(np.random.default_rng(0).integers(5, size=(14, 4)) + np.arange(4.0))
+    ranks = statistics.friedman(scores)
+    assert ranks.means.tolist() == pytest.approx(stats.rankdata(-scores, axis=1).mean(axis=0))
+    assert ranks.p == pytest.approx(stats.friedmanchisquare(*scores.to_numpy().T).pvalue)
+    # The usual table of Nemenyi's test has q = 2.569 for four solvers.
+    assert ranks.critical_difference == pytest.approx(2.569 * math.sqrt(20 / 84), abs=1e-3)
+    assert math.isnan(statistics.friedman(scores * 0).p)
+
+
+def test_a_solver_seldom_differs_from_itself():
+    rng, repeats = np.random.default_rng(1), 400
+    found = np.zeros(2)
+    for first, second in rng.normal(size=(repeats, 2, 10)) + 5 * rng.normal(size=(repeats, 1, 10)):
+        lead = statistics.advantage(pd.Series(first), pd.Series(second))
+        test = statistics.signed_rank(pd.Series(first), pd.Series(second))
+        found += lead.low > 0 or lead.high < 0, test.p < 0.05
+    assert found / repeats == pytest.approx([0.05, 0.05], abs=0.025)
+
+
+def test_the_paired_table_is_against_the_best_and_counts_failures():
+    values = list(np.arange(10.0, 18))
+    (table,) = paired.tables(group(a=values, b=[NOTHING, *values[1:]], c=[9] * 8), "paired")
+    shown = [(r["solver"], r["wins"], r["ties"], r["behind"], r["holm_p"]) for r in table.rows]
+    assert shown == [("b", 1, 7, 1.25, 1), ("c", 8, 0, 4.5, 2 * 2 / 256)]
+    assert not paired.tables(group(a=values[:5], b=[9] * 5), "paired")
 
 
 def test_the_finding_says_when_trials_lacked_a_whole_core():

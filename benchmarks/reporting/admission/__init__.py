@@ -1,6 +1,6 @@
 """The chapter of an admission scenario. Policies have no budget and no follower."""
 
-from benchmarks.reporting import style
+from benchmarks.reporting import paired, style
 from benchmarks.reporting.admission import findings, paper, plots, tables
 from benchmarks.reporting.blocks import Block, Chapter
 from benchmarks.scores import Group
@@ -15,10 +15,10 @@ def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chap
     blocks: list[Block] = []
     if group.standings:
         blocks.append(tables.revenue(group, published, f"{name}-revenue"))
+        blocks += paired.tables(group, f"{name}-paired")
         blocks.append(tables.costs(group, f"{name}-costs"))
     if any(standing.answered.any() for standing in group.standings):
         blocks.append(plots.revenue(group, f"{name}-revenue", styles))
         blocks += plots.occupancy(group, problem, f"{name}-occupancy")
-    return Chapter(
-        findings.brief(group), findings.findings(group, problem), blocks, tables.summary(group)
-    )
+    brief, found = findings.brief(group), findings.findings(group, problem)
+    return Chapter([group], brief, found, blocks, tables.summary(group))

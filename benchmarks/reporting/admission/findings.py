@@ -4,12 +4,18 @@ import math
 from collections import defaultdict
 from statistics import fmean
 
-from benchmarks import statistics
 from benchmarks.reporting.admission import measures
 from benchmarks.reporting.admission.measures import REFERENCE
 from benchmarks.reporting.blocks import Paragraph
-from benchmarks.reporting.findings import best_at, learned_against_baselines
-from benchmarks.reporting.wording import counted, listed, number, percent, percent_with_interval
+from benchmarks.reporting.findings import learned_against_baselines, winner
+from benchmarks.reporting.wording import (
+    counted,
+    listed,
+    named,
+    number,
+    percent,
+    percent_with_interval,
+)
 from benchmarks.scores import Group, Standing
 from bilevel.admission import AdmissionProblem
 
@@ -19,21 +25,20 @@ def brief(group: Group) -> str:
         return _bound(group) or "No policy played a whole trace."
     best = answering[0]
     margin = measures.margin(best)
-    over = f"earns {percent_with_interval(margin)} over {REFERENCE}, and "
+    over = f"earns {percent_with_interval(margin)} over {named(REFERENCE)}, and "
     sentences = [
-        best_at(group, -1, "revenue"),
-        f"{best.label} {'' if math.isnan(margin.mean) else over}knew {_facts(best)}.",
-        learned_against_baselines(group),
+        winner(group, "revenue"),
+        f"{named(best.label)} {'' if math.isnan(margin.mean) else over}knew {_facts(best)}.",
+        learned_against_baselines([each for each in group.standings if each is not best]),
     ]
     return " ".join(sentences)
 
 
 def findings(group: Group, problem: AdmissionProblem) -> list[Paragraph]:
     parts = {
-        "Revenue.": best_at(group, -1, "revenue") if group.standings else "",
-        f"Margins over {REFERENCE}.": _margins(group),
+        "Revenue.": winner(group, "revenue") if group.standings else "",
         "What each knew.": _knowledge(group),
-        "Learned solvers.": learned_against_baselines(group),
+        "Learned solvers.": learned_against_baselines(group.standings),
         "Hindsight.": _bound(group),
         "Traces.": _traces(problem),
     }
@@ -42,7 +47,7 @@ def findings(group: Group, problem: AdmissionProblem) -> list[Paragraph]:
 
 def bound_coverage(group: Group) -> str:
     """Which traces have a bound. Empty if none has."""
-    has_bound = [not math.isnan(bound) for bound in group.bounds.values()]
+    has_bound = [not math.isnan(proofs.bound) for proofs in group.proofs.values()]
     count, traces = sum(has_bound), counted(len(has_bound), "trace")
     if all(has_bound):
         return "all traces" if count > 1 else "the trace"
@@ -53,17 +58,6 @@ def _answering(group: Group) -> list[Standing]:
     return [standing for standing in group.standings if standing.answered.any()]
 
 
-def _margins(group: Group) -> str:
-    margins = {standing.label: measures.margin(standing) for standing in group.standings}
-    known = {label: margin for label, margin in margins.items() if not math.isnan(margin.mean)}
-    if not known:
-        return ""
-    text = "; ".join(f"{label} {percent_with_interval(margin)}" for label, margin in known.items())
-    paired = f", with {statistics.CONFIDENCE:.0%} intervals of the paired difference"
-    has_intervals = any(margin.units > 1 for margin in known.values())
-    return f"On the same traces{paired * has_intervals}: {text}."
-
-
 def _facts(standing: Standing) -> str:
     return listed(measures.knew(standing)) or "neither durations nor rates"
 
@@ -72,7 +66,7 @@ def _knowledge(group: Group) -> str:
     by_facts = defaultdict(list)
     for standing in _answering(group):
         by_facts[_facts(standing)].append(standing.label)
-    return " ".join(f"{listed(labels)} knew {facts}." for facts, labels in by_facts.items())
+    return " ".join(f"{named(*labels)} knew {facts}." for facts, labels in by_facts.items())
 
 
 def _bound(group: Group) -> str:
@@ -83,7 +77,7 @@ def _bound(group: Group) -> str:
         f"{number(fmean(group.known_bounds))} on average."
     )
     for best in _answering(group)[:1]:
-        text += f" {best.label} earns {percent(measures.share_of_bound(best).mean)} of that."
+        text += f" {named(best.label)} earns {percent(measures.share_of_bound(best).mean)} of that."
     bounding = [r for trial, r in group.finished if trial.entrant.built_in and r.bound_only]
     if loose := sum(not record.details.get("relaxation_solved") for record in bounding):
         text += (
@@ -105,6 +99,6 @@ def _traces(problem: AdmissionProblem) -> str:
     if len({each.arrival_rate for each in problem.scenario.classes}) > 1:
         text += (
             " Slower classes then arrive alone at the end. That hides differences between "
-            "policies, and is not the steady state that mdp optimises for."
+            f"policies, and is not the steady state that {named('mdp')} optimises for."
         )
     return text

@@ -10,10 +10,10 @@ Figures = dict[str, dict[str, float]]
 KEYS = ("value", "acceptance", "acceptance_static", "acceptance_elastic", "acceptance_scale")
 
 NOTE = (
-    "Grey figures are from Table III of Wu et al., whose PPO is ppo-paper here. For the same "
-    "rules the paper's revenues are higher, probably because its penalties are lighter by a rule "
-    "that it does not state. It gives no prices either: ours were chosen to fit its table. So "
-    "the acceptance ratios compare best."
+    "Figures marked “paper” are from Table III of Wu et al., whose PPO is ppo-paper here. For the "
+    "same rules the paper's revenues are higher, probably because its penalties are lighter by a "
+    "rule that it does not state. It gives no prices either: ours were chosen to fit its table. "
+    "So the acceptance ratios compare best."
 )
 
 _TABLE_III = {

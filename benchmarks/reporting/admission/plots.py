@@ -6,20 +6,20 @@ import matplotlib.figure
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from benchmarks import statistics
 from benchmarks.reporting import style
 from benchmarks.reporting.admission import measures
 from benchmarks.reporting.blocks import Block, Figure, Paragraph
-from benchmarks.reporting.wording import duration, number, short
+from benchmarks.reporting.wording import number, short
 from benchmarks.results import Finished
 from benchmarks.scores import Group, Standing
 from bilevel import InputError
 from bilevel.admission import AdmissionProblem
 
-_INCOME, _PENALTY = "#8fb8d8", "#D55E00"
-_LAYER_COLOURS = ("#b5b5b5", "#0072B2", "#E69F00")
+# Colours that no solver has.
+_INCOME, _PENALTY = "#a9c6de", "#e3a9a0"
+_LAYER_COLOURS = ("#d0d0d0", "#2b4a6b", "#8fb8d8")
 _LAYER_NAMES = ("static slices", "elastic slices at their lowest level", "scale requests")
 _SPANS = 60
 _MOST_POLICIES_DRAWN = 3
@@ -69,8 +69,7 @@ def _draw_speed(
     decades = np.log10([seconds for seconds in times_s if seconds > 0] or [1e-6])
     limits = 10.0 ** math.floor(decades.min() - 0.1), 10.0 ** math.ceil(decades.max() + 0.1)
     axes.set(xscale="log", xlim=limits, xlabel="Time per decision", ylabel="Revenue")
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: duration(seconds)))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    style.show_times(axes.xaxis)
     return entries
 
 

@@ -37,7 +37,8 @@ def revenue(group: Group, published: paper.Figures, name: str) -> Table:
     ]
     caption = (
         "Mean revenue of a trace and acceptance ratios, best first, ± half the width of the "
-        f"{statistics.CONFIDENCE:.0%} interval. Static and elastic count deployments, scale counts "
+        f"{statistics.CONFIDENCE:.0%} interval. Margins are paired by trace. "
+        "Static and elastic count deployments, scale counts "
         "requests for more bandwidth, and all pools both."
     )
     compared = any("paper_value" in row for row in rows)
@@ -97,8 +98,8 @@ def _revenue_row(standing: Standing, published: paper.Figures) -> Row:
     row |= _cells("margin", measures.margin(standing))
     for key in _ACCEPTANCE_TITLES:
         row |= _cells(key, measures.metric(standing, key))
-    solver = standing.label.partition(":")[0] if standing.entrant.built_in else ""
-    return row | {f"paper_{key}": figure for key, figure in published.get(solver, {}).items()}
+    figures = published.get(standing.entrant.built_in_name, {})
+    return row | {f"paper_{key}": figure for key, figure in figures.items()}
 
 
 def _costs_row(standing: Standing) -> Row:

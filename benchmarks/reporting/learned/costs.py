@@ -27,7 +27,7 @@ def break_even(learned: list[Standing]) -> Table:
         "training, less that baseline's tuning, is divided by the time saved on each instance. "
         "Training was timed on the machine that made the model."
     )
-    return Table("learned-break-even", caption, columns, rows, tables.legend(rows))
+    return Table("learned-break-even", caption, columns, rows, tables.legend(rows), "group")
 
 
 def _break_even_rows(standing: Standing) -> list[Row]:
@@ -63,7 +63,7 @@ def _rival(row: Row) -> str:
 def _verdict(row: Row) -> str:
     instances = row["break_even_instances"]
     if math.isinf(instances):
-        return "never: the baseline is as good, and faster"
+        return "never: that baseline is faster"
     if not math.isnan(instances):
         return f"{'after' if row['baseline'] else 'within'} {counted(int(instances), 'instance')}"
     if math.isnan(row["training_seconds"]):

@@ -34,7 +34,7 @@ def _validation(used: list[Use]) -> Figure:
         axes.plot(*zip(*points, strict=True), marker="." * (len(points) < 30), color="#0072B2")
         if use.model.chosen_iteration is not None:
             axes.axvline(use.model.chosen_iteration, color=style.INK, linestyle=":", linewidth=1)
-        title = f"{short(use.solver, 24)}\n{short(', '.join(use.groups), 18)}"
+        title = f"{short(use.model.job.solver, 24)}\n{short(', '.join(use.groups), 18)}"
         axes.set_title(f"{title}, {duration(use.model.training_seconds)}", fontsize="medium")
         axes.locator_params(nbins=4)
     figure.supxlabel("Iteration", fontsize="medium")

@@ -19,9 +19,9 @@ _UNKNOWN = Estimate(math.nan, math.nan, math.nan, 0)
 
 
 def tables(groups: list[Group]) -> list[Table]:
-    """Only for a run with several sizes, or with an instance that a model was trained on."""
+    """For the groups that have a size."""
     rows = [row for group in groups if group.instances[0].size for row in _rows(group)]
-    if len({row["size"] for row in rows}) < 2 and all(row["layout"] != "seen" for row in rows):
+    if not rows:
         return []
     columns = [
         column("Solver", "solver"),
@@ -35,10 +35,11 @@ def tables(groups: list[Group]) -> list[Table]:
     caption = (
         "Learned solvers by size, and by whether they saw the user layouts in training. Each is "
         "set against the group's best solver that does not learn, on the same instances, with a "
-        f"{statistics.CONFIDENCE:.0%} interval. Grey text is what differs from the training."
+        f"{statistics.CONFIDENCE:.0%} interval. Small text is what differs from the training."
     )
     rows.sort(key=lambda row: row["solver"])
-    return [Table("learned-transfer", caption, columns, rows)]
+    note = "For other sizes, add --suite sizes." * (len({row["size"] for row in rows}) < 2)
+    return [Table("learned-transfer", caption, columns, rows, note, sections="solver")]
 
 
 def _rows(group: Group) -> list[Row]:

@@ -1,6 +1,5 @@
 """Which models the trials used, and where."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -11,9 +10,13 @@ from rl.models import Record
 
 
 class Use(NamedTuple):
-    solver: str
     model: Record
     trials: list[Finished]
+
+    @property
+    def solver(self) -> str:
+        """Options that only change how a model is run share it."""
+        return ", ".join(dict.fromkeys(trial.entrant.label for trial, _ in self.trials))
 
     @property
     def groups(self) -> list[str]:
@@ -21,14 +24,12 @@ class Use(NamedTuple):
 
 
 def uses(learned: list[Standing], models: Mapping[str, Record]) -> list[Use]:
-    trials = defaultdict(list)
+    found: dict[str, Use] = {}
     for each in (each for standing in learned for each in standing.trials):
-        if model := each.record.stated.model:
-            trials[model_key(each.trial.entrant, model)].append(each)
-    found = [
-        Use(own[0].trial.entrant.label, models[k], own) for k, own in trials.items() if k in models
-    ]
-    return sorted(found, key=lambda use: (use.trials[0].trial.instance.suite, use.solver))
+        stated = each.record.stated.model
+        if stated and (model := models.get(model_key(each.trial.entrant, stated))):
+            found.setdefault(model.weights_sha256, Use(model, [])).trials.append(each)
+    return list(found.values())
 
 
 def differences(trials: list[Finished]) -> str:

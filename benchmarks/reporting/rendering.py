@@ -1,0 +1,21 @@
+"""Figures as files. Rendering is most of a report's cost, so it runs on all cores."""
+
+from benchmarks.reporting import style
+from benchmarks.reporting.blocks import Figure
+from benchmarks.running import pool
+
+
+def files(figures: list[Figure]) -> dict[str, bytes]:
+    """Each figure's SVG and PDF, by file name. Call it inside `style.applied`."""
+    rendered: dict[str, bytes] = {}
+
+    def render(index: int) -> dict[str, bytes]:
+        name, drawing = figures[index].name, figures[index].drawing
+        return {f"{name}.svg": style.svg(drawing, name), f"{name}.pdf": style.pdf(drawing)}
+
+    def lost(index: int, cause: str) -> None:
+        raise RuntimeError(f"the process that drew {figures[index].name} {cause}")
+
+    jobs = len(pool.available_cores())
+    pool.run_all(len(figures), jobs, render, lambda _, own: rendered.update(own), lost)
+    return dict(sorted(rendered.items()))

@@ -1,0 +1,102 @@
+"""Certified gaps, bounds over time, and quality against size, on values worked by hand."""
+
+import math
+
+import pytest
+
+from benchmarks.records import Record
+from benchmarks.reporting import plots, sizes, style, tables
+from benchmarks.reporting.findings import distance, health
+from benchmarks.suites import DEFAULT_SOLVERS
+from tests.benchmarks.commands import words
+from tests.benchmarks.scored import group, record
+
+
+def shown(scored):
+    """Each solver's name and gap, as the quality table shows them."""
+    rows = tables.quality(scored, "quality").rows
+    return {
+        tables.marked(row): f"{tables.GAP.text(row)} {tables.GAP.below(row)}".strip()
+        for row in rows
+    }
+
+
+def test_an_uncertified_value_meets_only_the_high_point_bound():
+    lucky = [record(9.5, certified=False)]
+    scored = group(lucky=lucky, exact=[record(9, bound=10)], milp=[record(5, bound=19)])
+    assert shown(scored) == {"lucky *": "50.00%", "exact": "10.00%", "milp": "50.00%"}
+    assert "50.00% from the high-point bound that milp proved" in words(distance(scored))
+    alone = group(lucky=lucky, exact=[record(9, bound=9.5)])
+    assert shown(alone)["lucky *"] == "–"
+    assert "No built-in solver in this run proved a high-point bound" in distance(alone)
+
+
+def test_a_closed_gap_is_optimal():
+    scored = group(
+        exact=[record(10, bound=10.0005), record(20, bound=20)],
+        half=[10, 10],
+        unproved=[record(9.9999, certified=False), 1],
+        milp=[record(1, bound=10.0005), record(1, bound=30)],
+    )
+    assert shown(scored)["exact"] == "optimal"
+    assert shown(scored)["half"] == "25.00% 1 optimal"
+    assert "optimal" not in shown(scored)["unproved *"]
+    assert words(distance(scored)).startswith("exact is optimal")
+
+
+def test_a_gap_at_zero_and_when_minimising():
+    scored = group("min", None, exact=[record(1e-12, bound=0), record(-22, bound=-44)])
+    assert scored.standings[0].gaps.iloc[:, -1].tolist() == [0, 0.5]
+
+
+def test_a_users_bound_proves_nothing():
+    assert shown(group(user=[record(10, bound=10)])) == {"user": "–"}
+
+
+def test_the_bound_is_drawn_as_it_falls():
+    falling = [
+        record(5, bound=[(0.0009, 12), (0.05, 10), (0.9, 7)]),
+        record(5, bound=[(0.009, 14), (0.5, 9)]),
+    ]
+    scored = group(exact=falling, lucky=[record(6, certified=False)] * 2)
+    with style.applied():
+        (figure,) = plots.closing_the_gap(scored, "bounds", style.solver_styles([scored]))
+    at = [scored.checkpoint(seconds) for seconds in (0.001, 0.01, 0.1, 1)]
+    drawn = figure.drawing.axes[0].lines[0].get_ydata()[at]
+    assert drawn == pytest.approx([math.nan, 13, 12, 8], nan_ok=True)
+    (legend,) = figure.drawing.legends
+    assert [text.get_text() for text in legend.get_texts()] == ["bound of exact", "exact"]
+
+
+def test_no_solution_is_no_failure_only_where_a_built_in_solver_proved_that_there_is_none():
+    def failures(**solvers):
+        scored = group("min", None, search=[Record(status="no_solution")], **solvers)
+        return words(health([scored])[0].text)
+
+    assert failures(exact=[Record(status="infeasible")]) == "None, in 2 trials."
+    assert failures(user=[Record(status="infeasible")]).startswith("search failed in 1 of 1")
+
+
+def test_quality_and_time_against_size():
+    def cell(name, dimensions, late_s, **others):
+        search = record((1e-3, 5), (late_s, 9.95), (0.9, 10), bound=20)
+        return group(name=name, dimensions=dimensions, search=[search], rule=[8], **others)
+
+    large, small = cell("large", (273, 96), 0.5), cell("small", (10, 9), 0.01, tied=[9])
+    assert not sizes.section([small])
+    with style.applied():
+        _, figure, table = sizes.section([large, small])
+    assert [column.title for column in table.columns] == ["Solver", "small", "large"]
+    assert [table.cells(index) for index in range(2)] == [
+        [("search", ""), ("50.00%", "10 ms"), ("50.00%", "500 ms")],
+        [("tied", ""), ("55.00%", "10 µs"), ("unsupported", "")],
+    ]
+    rule = figure.drawing.axes[0].lines[0]
+    assert rule.get_xydata().tolist() == [[273 * 96, 0.8], [90, 0.8]]
+
+
+def test_a_solver_keeps_its_colour_and_no_two_share_one():
+    many = group(**{name: [1] for name in [*DEFAULT_SOLVERS["slicing"], "user", "mine"]})
+    styles = style.solver_styles([many])
+    assert len({look["color"] for look in styles.values()}) == len(styles)
+    assert style.solver_styles([group(fixed=[1])])["fixed"] == styles["fixed"]
