@@ -101,7 +101,7 @@ def instances(
 
 def generator(problem: Problem) -> Generator | None:
     """What draws more instances like this one: a preset or a user's file. None for a lone one."""
-    if problem.group in PRESETS and getattr(problem, "is_standard", True):
+    if problem.group in PRESETS and not problem.not_standard_because:
         return resolve_name(PRESETS[problem.group])
     return problem.drawn_by
 
@@ -109,7 +109,7 @@ def generator(problem: Problem) -> Generator | None:
 def derived(problem: Problem, kind: object) -> Problem:
     """The problem of `kind` that derives from `problem`, or `problem` if there is no such thing."""
     if isinstance(kind, str) and (problem.kind, kind) in DERIVATIONS:
-        if reason := getattr(problem, "not_standard_because", None):
+        if reason := problem.not_standard_because:
             raise InputError(f"no {kind} problem derives from {problem.name}: {reason}")
         return resolve_name(DERIVATIONS[problem.kind, kind])(problem)
     return problem

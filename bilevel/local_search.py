@@ -19,7 +19,7 @@ _ROUNDING = 1e-13
 """What a follower may lose while its ties are broken. More would pay the leader for a non-tie."""
 
 
-class Effort(NamedTuple):
+class _Effort(NamedTuple):
     starts: int
     rounds: int
     children: int
@@ -28,14 +28,27 @@ class Effort(NamedTuple):
     """As a share of a variable's range."""
 
 
-SOLVER_EFFORT = Effort(starts=1, rounds=30, children=48, smallest_step=1e-3)
-REFEREE_EFFORT = Effort(starts=8, rounds=400, children=32, smallest_step=1e-9)
+_SOLVER_EFFORT = _Effort(starts=1, rounds=30, children=48, smallest_step=1e-3)
+_REFEREE_EFFORT = _Effort(starts=8, rounds=400, children=32, smallest_step=1e-9)
+_TIE_EFFORT = _Effort(starts=1, rounds=200, children=128, smallest_step=1e-4)
 
 
-def respond(
-    problem: BilevelProblem, leader: Floats, effort: Effort, hints: Floats | None = None
+def respond(problem: BilevelProblem, leader: Floats, hints: Floats | None = None) -> Response:
+    """As solvers get it. A row of `hints` is the first start for its leader row."""
+    return _search(problem, leader, hints, _SOLVER_EFFORT)
+
+
+def best_response(problem: BilevelProblem, leader: Floats, hints: Floats | None = None) -> Response:
+    """As the referee gets it: never worse for a follower than what solvers get."""
+    if not (response := respond(problem, leader, hints)).ties_proved:
+        response = _search(problem, leader, response.rows, _REFEREE_EFFORT)
+        break_ties(problem, leader, response.rows)
+    return response
+
+
+def _search(
+    problem: BilevelProblem, leader: Floats, hints: Floats | None, effort: _Effort
 ) -> Response:
-    """The best responses found. A row of `hints` is the first start for its leader row."""
     space = problem.follower.space
     if space.whole.all() and problem.follower.parties == 1:
         counts = (space.upper - space.lower + 1).tolist()
@@ -46,14 +59,14 @@ def respond(
         hint = None if hints is None else hints[index]
         rows[index] = _Neighbourhood(problem, decision, effort).descend(hint)
     gaps = np.full((len(leader), problem.follower.parties), np.inf)
-    return Response(rows, gaps, gaps.size * effort.starts * effort.rounds * effort.children)
+    evaluations = gaps.size * effort.starts * effort.rounds * effort.children
+    return Response(rows, gaps, evaluations, ties_proved=False)
 
 
 def break_ties(problem: BilevelProblem, leader: Floats, rows: Floats) -> None:
     """Move responses, in place, towards what the leader prefers, at no loss to any follower."""
-    effort = REFEREE_EFFORT._replace(starts=1, children=128, rounds=200, smallest_step=1e-4)
     for decision, row in zip(leader, rows, strict=True):
-        row[:] = _Neighbourhood(problem, decision, effort).favour_leader(row)
+        row[:] = _Neighbourhood(problem, decision, _TIE_EFFORT).favour_leader(row)
 
 
 def _enumerate(problem: BilevelProblem, leader: Floats, counts: list[int]) -> Response:
@@ -75,7 +88,7 @@ def _enumerate(problem: BilevelProblem, leader: Floats, counts: list[int]) -> Re
 class _Neighbourhood:
     """Random changes to the responses to one leader decision, evaluated a batch at a time."""
 
-    def __init__(self, problem: BilevelProblem, decision: Floats, effort: Effort) -> None:
+    def __init__(self, problem: BilevelProblem, decision: Floats, effort: _Effort) -> None:
         self._problem, self._effort = problem, effort
         self._rng = np.random.default_rng(0)  # The same decision always gets the same answer.
         self._leader = np.tile(decision, (effort.starts * effort.children, 1))

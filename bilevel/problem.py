@@ -69,6 +69,11 @@ class Problem(ABC):
     def sense(self) -> Sense:
         """Whether `Verdict.value` is maximised or minimised."""
 
+    @property
+    def not_standard_because(self) -> str | None:
+        """How a user has changed this kind's model, if at all."""
+        return None
+
     @abstractmethod
     def formal_model(self) -> str:
         """The variables, objectives and constraints, as text."""

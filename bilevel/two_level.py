@@ -77,7 +77,7 @@ class BilevelProblem(Problem):
             if not (finite := np.isfinite(space.upper - space.lower)).all():
                 name = next(n for n, columns in space.columns.items() if not finite[columns].all())
                 return (
-                    f"the {role} is unbounded in {name!r}, which lies in "
+                    f"the {role}'s variable {name!r} is unbounded: it lies in "
                     f"{space.variables[name].domain()}; give it finite bounds"
                 )
         return None
@@ -142,7 +142,7 @@ class BilevelProblem(Problem):
         from bilevel import local_search, numerical
 
         if not self.has_one_real_follower:
-            return local_search.respond(self, leader, local_search.SOLVER_EFFORT)
+            return local_search.respond(self, leader)
         return numerical.respond(self, leader, numerical.SOLVER_EFFORT)
 
     def best_response(self, leader: Floats) -> Response:
@@ -150,7 +150,7 @@ class BilevelProblem(Problem):
         from bilevel import local_search, numerical
 
         if not self.has_one_real_follower:
-            return local_search.respond(self, leader, local_search.REFEREE_EFFORT)
+            return local_search.best_response(self, leader)
         return numerical.respond(self, leader, numerical.REFEREE_EFFORT)
 
     def metrics(self, leader: Floats, follower: Floats) -> dict[str, Any]:

@@ -33,6 +33,8 @@ class Solver(ABC):
 
     needs_finite_bounds: ClassVar[bool] = True
     """Whether to decline a problem with a variable that has no bound, as a linear one may."""
+    needs_standard_model: ClassVar[bool] = False
+    """Whether to decline a slicing problem whose objectives or constraints a user has changed."""
     budgeted: ClassVar[bool] = True
     """False for admission policies, which play their whole trace however long it takes."""
     bound_only: ClassVar[bool] = False
@@ -56,6 +58,8 @@ class Solver(ABC):
             return f"{self.name} does not solve {problem.kind} problems"
         if self.foreign_options:
             return f"{self.name} has no option {self.foreign_options[0]!r} on this problem"
+        if self.needs_standard_model and problem.not_standard_because:
+            return f"{self.name} cannot take {problem.name}: {problem.not_standard_because}"
         if self.needs_finite_bounds and isinstance(problem, BilevelProblem):
             return problem.unbounded_because
         return None

@@ -2,7 +2,10 @@
 
 import functools
 
+import numpy as np
+
 import bilevel
+from bilevel.variables import Floats
 from solvers.base import Solver
 from solvers.journal import Journal
 from solvers.run import Run
@@ -23,3 +26,18 @@ def rehearse(solver: Solver) -> None:
         if solver.declines(problem) is None:
             journal = Journal(_TIME_TO_COMPILE_S, problem.packed_size_bytes)
             solver.solve(problem, Run(problem, journal, 0, solver.options.max_evaluations))
+
+
+@functools.cache
+def rehearse_once(solver_class: type[Solver], **options: object) -> None:
+    rehearse(solver_class(**options))
+
+
+def exercise(problem: bilevel.BilevelProblem) -> tuple[Floats, Floats]:
+    """Call all that a solver may ask of a problem, at one point. Gives that point's rows."""
+    leader = problem.leader.space.sample(np.random.default_rng(0), 1)
+    problem.repair_leader(leader)
+    follower = problem.respond(leader).rows
+    problem.repair_follower(leader, follower)
+    problem.evaluate(leader, follower)
+    return leader, follower

@@ -6,10 +6,11 @@ import traceback
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from bilevel import InputError, Problem
+from bilevel import BilevelProblem, InputError, Problem
 from solvers import registry
 from solvers.base import Solver
 from solvers.journal import Counts, Journal
+from solvers.rehearsal import exercise
 from solvers.run import Run
 
 Status = Literal["ok", "infeasible", "no_solution", "timeout", "error", "crashed", "unsupported"]
@@ -124,6 +125,8 @@ def solve(
     if isinstance(chosen, str):
         return _unsupported(chosen)
     chosen.prepare()
+    if chosen.family == "user" and isinstance(problem, BilevelProblem):
+        exercise(problem)  # Built-in solvers compile the problem's code in `prepare`.
     journal = open_journal(chosen, problem, budget)
     return collect(problem, journal, execute(chosen, problem, journal, seed))
 

@@ -59,13 +59,15 @@ def require_same_variables(role: str, level: object, standard: Level) -> None:
     """The formulas, the rules and the learned solvers all read rows of the standard layout."""
     if not isinstance(level, Level):
         raise InputError(f"vary_{role}: expected it to return a Level, got {level!r}")
-    if level.parties != standard.parties or [*map(id, level.variables)] != [
-        *map(id, standard.variables)
-    ]:
+    if _layout(level) != _layout(standard):
         raise InputError(
             f"the {role}'s variables cannot change in a slicing problem: narrow them with a "
             "constraint, or write the model as a CustomProblem"
         )
+
+
+def _layout(level: Level) -> list[Any]:
+    return [level.parties, *((v.name, v.kind, v.shape, v.domain()) for v in level.variables)]
 
 
 def _differences(level: Level, standard: Level) -> list[str]:

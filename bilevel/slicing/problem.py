@@ -80,7 +80,8 @@ class SlicingProblem(BilevelProblem):
             self.drawn_by = None  # The preset's other cells would lack this assignment.
         if name in ("leader", "follower", "cell") and "_standard" in vars(self):
             for role, level in zip(("leader", "follower"), self._standard[1:], strict=True):
-                require_same_variables(role, getattr(self, role), level)
+                if getattr(self, role) is not level:
+                    require_same_variables(role, getattr(self, role), level)
             self.changes: Changes = detect(self, SlicingProblem, *self._standard)
             self.value_of_nothing = 0.0 if self.is_standard else None
 
@@ -163,20 +164,23 @@ class SlicingProblem(BilevelProblem):
             repair.repair_follower(self.cell, leader, follower)
 
     def respond(self, leader: Floats) -> Response:
-        return self._answer(leader, exact_follower.SOLVER_WORK, local_search.SOLVER_EFFORT)
+        response = self._standard_response(leader, exact_follower.SOLVER_WORK)
+        if self.changes.keeps_follower:
+            return response
+        return local_search.respond(self, leader, hints=response.rows)
 
     def best_response(self, leader: Floats) -> Response:
-        response = self._answer(leader, exact_follower.REFEREE_WORK, local_search.REFEREE_EFFORT)
+        if not self.changes.keeps_follower:
+            hints = self._standard_response(leader, exact_follower.SOLVER_WORK).rows
+            return local_search.best_response(self, leader, hints)
+        response = self._standard_response(leader, exact_follower.REFEREE_WORK)
         if not response.ties_proved:
             local_search.break_ties(self, leader, response.rows)
         return response
 
-    def _answer(self, leader: Floats, work_limit: float, effort: local_search.Effort) -> Response:
-        if self.changes.keeps_follower:
-            rows, gaps = exact_follower.respond(self.cell, leader, work_limit)
-            return Response(rows, gaps, ties_proved=self.changes.keeps_ties)
-        hints, _ = exact_follower.respond(self.cell, leader, exact_follower.SOLVER_WORK)
-        return local_search.respond(self, leader, effort, hints)._replace(ties_proved=False)
+    def _standard_response(self, leader: Floats, work_limit: float) -> Response:
+        rows, gaps = exact_follower.respond(self.cell, leader, work_limit)
+        return Response(rows, gaps, ties_proved=self.changes.keeps_ties)
 
     def metrics(self, leader: Floats, follower: Floats) -> dict[str, Any]:
         (rate,), (power,) = self.user_totals(*self.blocks(leader, follower))

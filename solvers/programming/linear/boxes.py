@@ -67,13 +67,13 @@ class BoxTree(Tree[Ranges]):
         safe, rest = region.copy(), []
         demand = (np.abs(normals[:, linking]).T / (slack + TOLERANCE)).max(axis=1, initial=0.0)
         for column in linking[np.argsort(demand * (safe.upper - safe.lower)[linking])]:
-            normal, reach = normals[:, column], [0.0, 0.0]
+            normal, whole, reach = normals[:, column], self.matrices.whole[column], [0.0, 0.0]
             for end, way in enumerate((-1, 1)):
                 room, nearing = abs(safe[end][column] - x[column]), way * normal > 0
-                steps = (slack[nearing] + TOLERANCE / 100) / np.abs(normal[nearing])
+                steps = (slack[nearing] + whole * TOLERANCE / 100) / np.abs(normal[nearing])
                 reach[end] = steps.min(initial=room)
                 if reach[end] < room:
-                    reach[end] = np.floor(reach[end]) if self.matrices.whole[column] else reach[end]
+                    reach[end] = np.floor(reach[end]) if whole else reach[end]
                     edge = x[column] + way * reach[end]
                     rest += self._beyond(safe, column, end, edge)
                     safe[end][column] = edge

@@ -10,7 +10,7 @@ from solvers.base import Solver
 from solvers.programming.linear.boxes import BoxTree, linking_columns
 from solvers.programming.linear.complementarity import ComplementarityTree
 from solvers.programming.linear.tree import Tree
-from solvers.rehearsal import rehearse
+from solvers.rehearsal import rehearse_once
 from solvers.run import Run
 
 
@@ -24,7 +24,7 @@ class Exact(Solver):
     follower_use = "exact in solving"
 
     def prepare(self) -> None:
-        rehearse(Exact())
+        rehearse_once(Exact)
 
     def solve(self, problem: LinearProblem, run: Run) -> None:
         tree: Tree
@@ -41,8 +41,8 @@ class Exact(Solver):
         run.proved_infeasible = tree.bound == math.inf
         unit = 1 / abs(problem.matrices.leader.value_per_cost)
         gap = (tree.best - tree.bound) / max(abs(tree.best), unit)
-        run.details["optimal"] = gap <= CERTIFIED_GAP
-        if not (run.proved_infeasible or gap <= CERTIFIED_GAP):
+        run.details["optimal"] = optimal = gap <= (0.0 if endless else CERTIFIED_GAP)
+        if not (optimal or run.proved_infeasible):
             run.details["not_proved_because"] = endless or _why_open(tree)
 
 

@@ -5,7 +5,7 @@ from bilevel.linear.program import Limit, Program
 from bilevel.linear.relaxation import all_constraints
 from solvers.base import Solver
 from solvers.programming.linear.tree import HIGHS_SHARE
-from solvers.rehearsal import rehearse
+from solvers.rehearsal import rehearse_once
 from solvers.run import Run
 
 
@@ -19,7 +19,7 @@ class Milp(Solver):
     follower_use = "none"
 
     def prepare(self) -> None:
-        rehearse(Milp())
+        rehearse_once(Milp)
 
     def solve(self, problem: LinearProblem, run: Run) -> None:
         matrices = problem.matrices

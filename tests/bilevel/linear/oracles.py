@@ -2,12 +2,37 @@
 
 import copy
 import itertools
+import json
+from pathlib import Path
 
 import numpy as np
 
 from bilevel.catalog import from_document
 
 SIGN = {"min": 1, "max": -1}
+PUBLISHED = json.loads((Path(__file__).parents[2] / "data/linear/expected.json").read_text())
+
+
+def document_of(variables, leader, follower):
+    """Both levels minimise, and the leader's variables start with x.
+
+    A variable is (lower, upper, integer), and a level (objective, [(terms, sense, rhs), ...]).
+    """
+
+    def level(objective, rows, is_leader):
+        return {
+            "sense": "min",
+            "variables": [
+                {"name": name, "lower": lower, "upper": upper, "integer": whole}
+                for name, (lower, upper, whole) in variables.items()
+                if name.startswith("x") == is_leader
+            ],
+            "objective": objective,
+            "constraints": [dict(zip(["terms", "sense", "rhs"], row, strict=True)) for row in rows],
+        }
+
+    levels = {"leader": level(*leader, True), "follower": level(*follower, False)}
+    return {"kind": "linear", "format": 1, "name": "by hand"} | levels
 
 
 def random_document(rng, *, sizes=None, whole=(True, True), top=5, rows=None):
@@ -76,14 +101,14 @@ def _cost(document, role, points):
     return SIGN[level["sense"]] * points @ _vector(document, level["objective"])
 
 
-def _grid(level):
+def grid(level):
     ranges = [range(each["lower"], each["upper"] + 1) for each in level["variables"]]
     return np.array(list(itertools.product(*ranges)))
 
 
 def enumerated_value(document, x):
     """What a decision earns against a whole follower, or None."""
-    responses = _grid(document["follower"])
+    responses = grid(document["follower"])
     points = np.hstack([np.tile(x, (len(responses), 1)), responses])
     points = points[_holds(document, "follower", points)]
     cost = _cost(document, "follower", points)
@@ -94,7 +119,7 @@ def enumerated_value(document, x):
 
 
 def enumerated_optimum(document):
-    values = [enumerated_value(document, x) for x in _grid(document["leader"])]
+    values = [enumerated_value(document, x) for x in grid(document["leader"])]
     best = min if document["leader"]["sense"] == "min" else max
     return best((value for value in values if value is not None), default=None)
 
