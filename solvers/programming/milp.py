@@ -4,7 +4,6 @@ import functools
 import math
 from typing import Annotated
 
-import highspy
 import numpy as np
 from pydantic import Field
 
@@ -13,6 +12,7 @@ from bilevel.slicing.formulas import TOLERANCE
 from bilevel.slicing.repair import affordable_subchannels
 from bilevel.variables import UNASSIGNED, Floats
 from solvers.base import Options, Solver
+from solvers.programming import highs
 from solvers.programming.limits import Limits
 from solvers.programming.relaxation import Choice, Relaxation
 from solvers.programming.water import best_powers
@@ -37,6 +37,7 @@ class Milp(Solver):
     name = "milp"
     family = "mathematical programming"
     accepts = (SlicingProblem,)
+    needs_standard_model = True
     follower_use = "none"
     options: MilpOptions = MilpOptions()
 
@@ -44,29 +45,35 @@ class Milp(Solver):
         _warm_up()
 
     def solve(self, problem: SlicingProblem, run: Run) -> None:
-        limits, bracket = Limits(problem), _Bracket(problem, run, self.options.gap)
-        bracket.tighten(limits.bound())
-        bracket.offer(Choice(best_paying_users(problem), np.zeros(problem.user_count, bool)))
-        if not bracket.closed and (relaxation := _build(limits, run)):
-            _close(bracket, relaxation, run)
-        run.details["relaxation_solved"] = bracket.closed
+        prove(problem, run, self.options.gap, reports=True)
+
+
+def prove(problem: SlicingProblem, run: Run, gap: float, *, reports: bool) -> float:
+    """Report the relaxation's bound and give it. With `reports`, report its decisions too."""
+    limits, bracket = Limits(problem), _Bracket(problem, run, gap, reports)
+    bracket.tighten(limits.bound())
+    bracket.offer(Choice(best_paying_users(problem), np.zeros(problem.user_count, bool)))
+    if not bracket.closed and (relaxation := _build(limits, run)):
+        _close(bracket, relaxation, run)
+    run.details["relaxation_solved"] = bracket.closed
+    return bracket.bound
 
 
 class _Bracket:
     """The relaxation's optimum lies between a feasible point's true claim and a bound."""
 
-    def __init__(self, problem: SlicingProblem, run: Run, gap: float) -> None:
-        self._problem = problem
+    def __init__(self, problem: SlicingProblem, run: Run, gap: float, reports: bool) -> None:
+        self._problem, self._reports = problem, reports
         self._run = run
         self.gap = gap
-        self._claim, self._bound = -math.inf, math.inf
+        self._claim, self.bound = -math.inf, math.inf
 
     @property
     def closed(self) -> bool:
-        return self._bound <= self._claim * (1 + self.gap)
+        return self.bound <= self._claim * (1 + self.gap)
 
     def tighten(self, bound: float) -> None:
-        self._bound = min(self._bound, bound)
+        self.bound = min(self.bound, bound)
         self._run.bound(bound)
 
     def offer(self, choice: Choice) -> Floats:
@@ -90,14 +97,14 @@ class _Bracket:
         follower = np.concatenate([members, power_w], dtype=float)
         if (claim := float(self._run.evaluate(leader, follower).value)) > self._claim:
             self._claim = claim
-            self._run.report(problem.solution(leader, follower))
+            if self._reports:
+                self._run.report(problem.solution(leader, follower))
         return np.column_stack(levels_w)
 
 
 @functools.cache
 def _warm_up() -> None:
-    # HiGHS refuses to run on one thread in a process where it has already run on more.
-    highspy.Highs.resetGlobalScheduler(True)
+    highs.allow_one_thread()
     rehearse(Milp())
 
 

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyomo.environ as pyo
-from pyomo.contrib.solver.solvers.highs import Highs
-from pyomo.core.expr import LinearExpression, MonomialTermExpression
+from pyomo.core.expr import LinearExpression
 
 from bilevel.variables import UNASSIGNED, Flags, Floats, Integers
+from solvers.programming.highs import OPTIONS, dot, new_highs
 from solvers.programming.limits import Limits
 from solvers.programming.water import tangent
 
@@ -30,15 +30,6 @@ _SLACK = 1e-6
 _NEGLIGIBLE = 2e-5
 """A smaller term that tightens a tangent is left out. At high SNR that leaves four in a row."""
 _STEEPEST = 1e6
-# The first LP is nearly whole, so presolve and these heuristics cost more than they save.
-_HIGHS_OPTIONS = {
-    "output_flag": False,
-    "presolve": "off",
-    "mip_heuristic_run_feasibility_jump": False,
-    "mip_heuristic_run_rens": False,
-    "mip_heuristic_run_rins": False,
-    "mip_heuristic_run_root_reduced_cost": False,
-}
 
 
 class Choice(NamedTuple):
@@ -63,12 +54,7 @@ class Relaxation:
         self.model = pyo.ConcreteModel()
         self.model.user = pyo.Block(pyo.Any)
         self.model.rows = pyo.ConstraintList()
-        self._highs = Highs(
-            threads=1,
-            solver_options=_HIGHS_OPTIONS,
-            load_solutions=False,
-            raise_exception_on_nonoptimal_result=False,
-        )
+        self._highs = new_highs()
         for check in self._highs.config.auto_updates:
             self._highs.config.auto_updates[check] = False
         # Only a solve passes options on, and until then HiGHS prints to standard output.
@@ -88,7 +74,7 @@ class Relaxation:
         self._add(
             [
                 LinearExpression(serves) == block.count,
-                _dot(limits.top_rate_mbps[user] / unit_mbps, serves) >= block.top_rate,
+                dot(limits.top_rate_mbps[user] / unit_mbps, serves) >= block.top_rate,
                 block.rate <= block.top_rate,
                 block.power >= cell.min_power_w / cell.max_power_w * block.count,
                 block.rate + _SLACK >= float(needed) * block.covered,
@@ -112,7 +98,7 @@ class Relaxation:
         )
         reward = cell.coverage_weight * limits.coverable
         self.model.value = pyo.Objective(
-            expr=_dot(
+            expr=dot(
                 np.append(limits.price * self._rate_unit_mbps, reward) / self.value_unit,
                 [block.rate for block in blocks] + [block.covered for block in blocks],
             ),
@@ -141,7 +127,7 @@ class Relaxation:
             if 1 / _STEEPEST < slope < _STEEPEST:
                 weights = np.append([1, -1, -slope, loss.min()], loss[further] - loss.min())
                 totals = [block.rate, block.top_rate, block.power, block.count]
-                rows.append(_dot(weights, totals + [block.serves[k] for k in further]) <= 0)
+                rows.append(dot(weights, totals + [block.serves[k] for k in further]) <= 0)
         self._add(rows)
         return bool(rows)
 
@@ -150,7 +136,7 @@ class Relaxation:
 
         Without `whole` it solves only the LP, and rounds the answer.
         """
-        options = _HIGHS_OPTIONS | {"solve_relaxation": not whole}
+        options = OPTIONS | {"solve_relaxation": not whole}
         results = self._highs.solve(
             self.model, time_limit=time_limit_s, rel_gap=gap, solver_options=options
         )
@@ -167,8 +153,3 @@ class Relaxation:
 
     def _add(self, rows: list[Any]) -> None:
         self._highs.add_constraints([self.model.rows.add(row) for row in rows])
-
-
-def _dot(weights: Floats, variables: list[Any]) -> LinearExpression:
-    terms = zip(weights.tolist(), variables, strict=True)
-    return LinearExpression([MonomialTermExpression(term) for term in terms])

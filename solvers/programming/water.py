@@ -15,6 +15,7 @@ from bilevel.variables import Flags, Floats, Integers
 
 _LOWEST_LEVEL_W, _HIGHEST_LEVEL_W = 1e-100, 1e100
 _BISECTIONS = 64
+_POWER_PRECISION = 1e-10
 
 
 @lean_kernel
@@ -24,10 +25,15 @@ def filled_w(cell: Cell, user: int, subchannel: int, level_w: float) -> float:
     return max(min(level_w - 1.0 / snr_per_w, useful_w), cell.min_power_w)
 
 
+@lean_kernel
+def slope_mbps_per_w(cell: Cell, level_w: float) -> float:
+    return cell.bandwidth_mhz / (level_w * math.log(2.0))
+
+
 @kernel
 def tangent(cell: Cell, user: int, level_w: float) -> tuple[float, Floats]:
     """A slope, and for each sub-channel the least intercept with rate ≤ intercept + slope · p."""
-    slope = cell.bandwidth_mhz / (level_w * math.log(2.0))
+    slope = slope_mbps_per_w(cell, level_w)
     intercepts = np.empty(cell.snr_per_w.shape[1])
     for subchannel in range(len(intercepts)):
         power_w = filled_w(cell, user, subchannel, level_w)
@@ -90,3 +96,25 @@ def best_powers(
         fits = _pour(cell, users, level_w, power_w) <= cell.total_power_w
         low, high = (middle, high) if fits else (low, middle)
     return power_w, level_w, cover_level_w
+
+
+@lean_kernel
+def level_for_power_w(cell: Cell, user: int, subchannels: Integers, power_w: float) -> float:
+    """The level at which a user's sub-channels take `power_w`; infinite if they take no more."""
+    low, high, level_w, useful_w = math.inf, 0.0, power_w / len(subchannels), 0.0
+    for subchannel in subchannels:
+        noise_w = 1.0 / cell.snr_per_w[user, subchannel]
+        low, high = min(low, noise_w), max(high, noise_w + cell.max_power_w)
+        level_w += noise_w / len(subchannels)
+        useful_w += filled_w(cell, user, subchannel, math.inf)
+    if useful_w <= power_w:
+        return math.inf
+    for _ in range(_BISECTIONS):
+        missing_w = power_w
+        for subchannel in subchannels:
+            missing_w -= filled_w(cell, user, subchannel, level_w)
+        if abs(missing_w) <= _POWER_PRECISION * power_w:
+            return level_w
+        low, high = (level_w, high) if missing_w > 0 else (low, level_w)
+        level_w = 0.5 * (low + high)
+    return low

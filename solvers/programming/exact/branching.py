@@ -1,0 +1,168 @@
+"""What to do with a box once the follower has answered its outcome: rest, cut again, or split.
+
+Nothing here bears on the bound's validity, as long as a box's two halves cover it.
+"""
+
+import math
+
+from bilevel.compiled import lean_kernel
+from bilevel.slicing import Cell
+from bilevel.slicing.follower.task import Record, Records
+from bilevel.slicing.formulas import rate_mbps, satisfaction
+from bilevel.variables import Floats
+from solvers.programming.exact.boxes import FIRST_COVER, FIRST_CUT, ROWS, VALUE, is_settled
+from solvers.programming.exact.desk import Desk
+from solvers.programming.exact.deviations import record, write_cut
+from solvers.programming.exact.dual import activity
+from solvers.programming.exact.envelope import list_held, needed_mbps, write_own_rows
+from solvers.programming.water import filled_w, level_for_power_w
+
+_BUDGET, _HOLDER = -1, -2
+"""What to split, if not a user's share."""
+_MOST_CUTS_WITHOUT_SPLIT = 2
+_NARROWEST = 1e-9
+
+
+@lean_kernel
+def _best_rate_mbps(cell: Cell, box: Record, member: int, power_w: float, desk: Desk) -> float:
+    user, held = cell.first_user[box.owner] + member, desk.places[: list_held(box, member, desk)]
+    level_w, rate = level_for_power_w(cell, user, held, max(power_w, len(held) * cell.min_power_w)), 0.0
+    for subchannel in held:
+        power_w = filled_w(cell, user, subchannel, level_w)
+        rate += rate_mbps(cell, cell.snr_per_w[user, subchannel] * power_w)
+    return rate
+
+
+@lean_kernel
+def _blame(
+    cell: Cell, box: Record, cut: int, follower_value: float, watt_price: float, desk: Desk, knobs: Floats
+) -> int:
+    """Which range lets the bound stray furthest: `_BUDGET`, `_HOLDER` or a user's share.
+
+    Each has errors in the leader's value, and errors in the follower's that keep the cut from biting.
+    """
+    needed, price = needed_mbps(cell, box), cell.price[box.owner]
+    budget_value, budget_cut = watt_price * (box.high_w - box.low_w), 0.0
+    explained = 0.0
+    above, share_cut, steepest, floor_error, uncovered = 0.0, 0.0, 0.0, 0.0, 0.0
+    for member in range(box.users):
+        seat, share, count = desk.seats[member], box.share[member], box.count[member]
+        seat.least_mbps = seat.top_mbps = 0.0
+        if count == 0:
+            continue
+        top_mbps = 0.0
+        for subchannel in desk.places[: list_held(box, member, desk)]:
+            top_mbps += desk.top_rate_mbps[member, subchannel]
+        line_mbps = top_mbps + seat.rate_per_share * (share - box.high_share[member])
+        high_mbps = _best_rate_mbps(cell, box, member, share * box.high_w, desk)
+        low_mbps = _best_rate_mbps(cell, box, member, share * box.low_w, desk)
+        weight = price + box.multiplier[FIRST_COVER + member] / needed
+        if box.covered[member]:
+            if low_mbps < needed <= line_mbps:
+                weight += 0.5 * box.slack / (line_mbps - low_mbps)
+            uncovered += line_mbps < needed
+            desired = cell.desired_rate_mbps[cell.first_user[box.owner] + member]
+            plane = seat.term_at_zero + seat.term_per_mbps * top_mbps + seat.term_per_share * share
+            term = satisfaction(high_mbps, desired, share, 1.0)
+            slope = abs(term * math.log(high_mbps / desired))
+            above, steepest = above + plane, max(steepest, slope)
+            seat.top_mbps = max(plane - term, 0.0)
+            share_cut += seat.top_mbps
+            budget_cut += term - satisfaction(low_mbps, desired, share, 1.0)
+            budget_cut += slope * max(share - count * cell.max_power_w / box.high_w, 0.0)
+        floor_error += max(count * cell.min_power_w / box.low_w - share, 0.0)
+        seat.least_mbps = weight * max(line_mbps - high_mbps, 0.0)
+        budget_value += weight * (high_mbps - low_mbps)
+        explained += price * (line_mbps - low_mbps)
+    budget_cut += steepest * floor_error
+
+    below = above - activity(box, cut, desk, 0)
+    holder_cut = 0.0 if box.is_fixed else max(follower_value - below - knobs[0] * budget_cut, 0.0)
+    budget_cut += max(follower_value - below - holder_cut, 0.0)
+    mixing = max(box.bound - activity(box, VALUE, desk, 0), 0.0)
+    holder_value = mixing + uncovered * box.slack
+    # What a unit of the follower's value is worth: the multipliers, and the slack that is left.
+    worth = max(box.slack - mixing - explained, 0.0) / (budget_cut + holder_cut + share_cut + 1e-300)
+    for row in range(FIRST_CUT, ROWS):
+        worth += box.multiplier[row]
+    budget_value *= knobs[3]
+    budget_cut *= knobs[3]
+    choice, most = _HOLDER, -1.0 if box.is_fixed else knobs[1] * holder_value + knobs[2] * worth * holder_cut
+    if box.high_w > box.low_w * (1 + _NARROWEST) and budget_value + worth * budget_cut > most:
+        choice, most = _BUDGET, budget_value + worth * budget_cut
+    for member in range(box.users):
+        seat, is_wide = desk.seats[member], box.high_share[member] > box.low_share[member] + _NARROWEST
+        if is_wide and seat.least_mbps + worth * seat.top_mbps > most:
+            choice, most = member, seat.least_mbps + worth * seat.top_mbps
+    return choice
+
+
+@lean_kernel
+def _doubtful_subchannel(box: Record, response: Floats, subchannels: int) -> int:
+    """One that a rival outcome or the follower gives to someone else, or of a user with few."""
+    choice, most = -1, 0.0
+    for subchannel in range(subchannels):
+        holder = box.holder[subchannel]
+        if holder < box.users and not is_settled(box, subchannel):
+            doubt = 2.0 * box.rival_differs[subchannel] + (response[subchannel] != holder)
+            if doubt + 1.5 / box.count[holder] > most:
+                choice, most = subchannel, doubt + 1.5 / box.count[holder]
+    return choice
+
+
+@lean_kernel
+def _halve(first: Record, second: Record, choice: int, subchannel: int) -> None:
+    if choice == _HOLDER:
+        first.allowed[subchannel] = 1 << first.holder[subchannel]
+        second.allowed[subchannel] -= first.allowed[subchannel]
+    elif choice == _BUDGET:
+        first.high_w = second.low_w = math.sqrt(first.low_w * first.high_w)
+    else:
+        middle = math.sqrt(first.low_share[choice] * first.high_share[choice])
+        first.high_share[choice] = second.low_share[choice] = middle
+
+
+@lean_kernel
+def branch(
+    cell: Cell,
+    prices: Floats,
+    boxes: Records,
+    twins: Records,
+    answers: tuple[Floats, Floats, Floats],
+    watt_price: float,
+    tolerance: float,
+    must_fix: bool,
+    desk: Desk,
+    knobs: Floats,
+) -> None:
+    """Change `boxes` in place. The twin of one that is split becomes its other half, and is stale.
+
+    `answers` holds the budgets that the follower was asked about, its responses, and their values.
+    """
+    budgets_w, responses, follower_values = answers
+    for place in range(len(boxes)):
+        box, response, choice = boxes[place], responses[place], _HOLDER
+        if box.slack > tolerance:
+            box.is_stale = True
+            slot = record(box, response, budgets_w[place], desk)
+            if not write_own_rows(cell, prices, box, desk):
+                continue
+            write_cut(cell, box, slot, desk)
+            for subchannel in range(len(prices)):
+                desk.holder[0, subchannel] = box.holder[subchannel]
+            for member in range(box.users):
+                desk.share[0, member] = box.share[member]
+            bites = activity(box, FIRST_CUT + slot, desk, 0) < -1e-4 * follower_values[place]
+            if bites and box.cuts_since_split < knobs[4]:
+                box.cuts_since_split += 1
+                continue
+            choice = _blame(cell, box, FIRST_CUT + slot, follower_values[place], watt_price, desk, knobs)
+        elif not must_fix:
+            continue
+        subchannel = _doubtful_subchannel(box, response, len(prices))
+        if choice == _HOLDER and subchannel < 0:
+            box.is_stale, box.is_fixed, box.slack = False, True, min(box.slack, 0.0)
+            continue
+        box.is_stale, box.cuts_since_split = True, 0
+        twins[place] = box
+        _halve(box, twins[place], choice, subchannel)

@@ -1,0 +1,111 @@
+"""Lowering the bound step by step, while `search` raises the best value from what it turns up."""
+
+import numpy as np
+
+from bilevel.slicing import SlicingProblem
+from solvers.programming.exact.frontier import Frontier
+from solvers.programming.exact.master import solve_master, undominated
+from solvers.run import Run
+from solvers.search.slicing.probes import Samples
+from solvers.search.slicing.rounds import Rounds
+
+_MARGIN = 1e-8
+"""Added to every bound, for rounding and the referee's tolerance on power. Relative."""
+_MOST_BOXES = 300_000
+_MOST_COLUMNS = 2000
+REACH = 0.3
+"""A step aims to close this share of the gap."""
+FINE = 0.04
+"""Below this share of the gap, a box's slack no longer explains the gap. Shared sub-channels do."""
+_STEPS_A_SEARCH_EFFORT = 40
+_HIGHS_SHARE = 0.7
+
+
+class Proof:
+    def __init__(self, problem: SlicingProblem, run: Run, rounds: Rounds, bound: float) -> None:
+        self._problem, self._run, self._rounds = problem, run, rounds
+        self.bound = bound
+        self._start()
+        self.steps = self._steps_searched = 0
+
+    def _start(self) -> None:
+        self._priced_for = self._rounds.best.users[0].copy()
+        prices = self._rounds.market.prices(self._priced_for)
+        self._frontier = Frontier(self._problem, self._run, prices, self._rounds.value)
+        self._tolerance, self._must_fix = np.inf, False
+
+    @property
+    def gap(self) -> float:
+        return self.bound - self._rounds.value
+
+    def advance(self) -> None:
+        frontier = self._frontier
+        if len(frontier.boxes) > _MOST_BOXES:
+            self._rounds.play()
+            return
+        self._tolerance = min(self._tolerance, self.gap / 2)
+        quota, target = 300 + len(frontier.boxes) // 3, self.bound - REACH * self.gap
+        steps = frontier.refine(target, self._tolerance, self._must_fix, quota)
+        self.steps += steps
+        if not self._run.remaining:
+            return
+        is_stuck = steps < quota / 8
+        if self.steps > 1.3 * self._steps_searched + 1000:
+            self._search((self.steps - self._steps_searched) / _STEPS_A_SEARCH_EFFORT)
+        self._weigh()
+        if self._must_fix and steps < quota:
+            self._choose_among_fixed(target)
+        elif is_stuck and self._tolerance > FINE * self.gap:
+            self._tolerance /= 1.4
+        elif is_stuck:
+            self._change_tack()
+
+    def _weigh(self) -> None:
+        frontier, value = self._frontier, self._rounds.value
+        # Steps of power so fine that rounding budgets down to them costs little of the gap.
+        frontier.weigh(value, int(np.clip(4 * self.bound / max(self.gap, 1e-300), 32, 2048)))
+        self._prove(frontier.potentials.max(initial=value))
+
+    def _prove(self, bound: float) -> None:
+        self.bound = min(self.bound, max(bound, self._rounds.value))
+        self._run.bound(self.bound * (1 + _MARGIN))
+
+    def _search(self, effort: float) -> None:
+        self._steps_searched = self.steps
+        self._rounds.learn(self._frontier.take_granted())
+        self._rounds.play(effort)
+
+    def _change_tack(self) -> None:
+        """The boxes are tight, so there is a better decision, or the prices are off, or they clash."""
+        gap = self.gap
+        self._search(100 + self.steps / _STEPS_A_SEARCH_EFFORT / 4)
+        if self.gap < gap / 1.5:
+            return
+        counts = [np.sort(users) for users in (self._priced_for, self._rounds.best.users[0])]
+        if np.array_equal(*counts):
+            self._must_fix = True
+        else:
+            self._start()
+
+    def _choose_among_fixed(self, target: float) -> None:
+        """A decision has a box at or below the target, or it is one of the master's choices."""
+        frontier, run = self._frontier, self._run
+        above = frontier.potentials > target
+        if not above.any() or not frontier.boxes["is_fixed"][above].all():
+            return
+        columns = frontier.columns(np.flatnonzero(above))
+        kept = undominated(columns)
+        potentials = frontier.potentials[above][kept]
+        order = np.argsort(-potentials)
+        left_out = potentials[order[_MOST_COLUMNS:]].max(initial=target)
+        columns = Samples(*(part[kept[order[:_MOST_COLUMNS]]] for part in columns))
+        if not run.remaining:
+            return
+        bound, chosen = solve_master(columns, frontier.total_power_w, _HIGHS_SHARE * run.remaining)
+        self._prove(max(bound, left_out))
+        if len(chosen):
+            self._rounds.adopt(Samples(*(part[chosen] for part in columns)))
+        if bound > target:
+            self._tolerance /= 2
+        elif left_out > target:
+            self._rounds.play()

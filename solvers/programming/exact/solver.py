@@ -1,0 +1,73 @@
+"""`exact` for the slicing model as it stands in docs/slicing.md."""
+
+import functools
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from bilevel.slicing import SlicingProblem
+from solvers.base import Options, Solver
+from solvers.programming import highs, milp
+from solvers.programming.exact.boxes import TooLargeError
+from solvers.programming.exact.master import solve_master
+from solvers.programming.exact.proof import Proof
+from solvers.programming.limits import Limits
+from solvers.rehearsal import rehearse
+from solvers.run import Run
+from solvers.search.slicing.probes import Samples
+from solvers.search.slicing.rounds import Rounds
+
+_FIRST_ROUNDS = 4
+_RELAXATION_SHARE = 0.6
+
+
+class ExactOptions(Options):
+    gap: Annotated[float, Field(ge=1e-7, lt=1)] = 5e-7
+    """Stop once the bound is this close to the best value, relative."""
+
+
+class Exact(Solver):
+    """A bound that respects the followers' optimality, with `search`'s decision."""
+
+    name = "exact"
+    family = "mathematical programming"
+    accepts = (SlicingProblem,)
+    needs_standard_model = True
+    follower_use = "exact in solving"
+    options: ExactOptions = ExactOptions()
+
+    def prepare(self) -> None:
+        _warm_up()
+
+    def solve(self, problem: SlicingProblem, run: Run) -> None:
+        rounds, bound = Rounds(problem, run), Limits(problem).bound()
+        run.bound(bound)
+
+        def is_open(bound: float) -> bool:
+            return run.remaining > 0 and bound > rounds.value * (1 + self.options.gap)
+
+        for _ in range(_FIRST_ROUNDS):
+            if is_open(bound) and run.remaining > _RELAXATION_SHARE * run.budget:
+                rounds.play()
+        if not is_open(bound):
+            return
+        try:
+            proof = Proof(problem, run, rounds, bound)
+        except TooLargeError as reason:
+            run.details["not_proved_because"] = f"{reason}, so its bound is the high-point one"
+            bound = milp.prove(problem, run, milp.MilpOptions().gap, reports=False)
+            while is_open(bound):
+                rounds.play()
+        else:
+            while is_open(proof.bound):
+                proof.advance()
+            run.details["boxes_refined"] = proof.steps
+
+
+@functools.cache
+def _warm_up() -> None:
+    highs.allow_one_thread()
+    rehearse(Exact(max_evaluations=2500))
+    milp.Milp().prepare()
+    solve_master(Samples(np.zeros(1, np.int64), np.ones((1, 1), bool), np.ones(1), np.ones(1)), 1, 1)

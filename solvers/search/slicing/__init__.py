@@ -1,0 +1,1 @@
+"""`search` on the slicing problem. docs/search.md explains the method."""

@@ -1,0 +1,72 @@
+"""What sub-channels are worth to users and to slices, and what slices earn with them."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from bilevel.slicing import SlicingProblem
+from bilevel.slicing.formulas import leader_values, subchannel_rates_mbps
+from bilevel.slicing.repair import affordable_subchannels
+from bilevel.variables import UNASSIGNED, Floats, Integers
+from solvers.run import Run
+
+_SOFTNESS = 0.3
+"""How far prices are smoothed, relative to the spread of a user's income over sub-channels."""
+_BALANCING_STEPS = 30
+_ENTRIES_A_BATCH = 12_000
+"""Users × sub-channels × rows, which keeps the time between looks at the clock short."""
+
+
+class Market:
+    def __init__(self, problem: SlicingProblem, run: Run) -> None:
+        self.problem, self.cell, self.run = problem, problem.cell, run
+        cell = problem.cell
+        self.usable = affordable_subchannels(cell)
+        power_w = min(cell.total_power_w / max(self.usable, 1), cell.max_power_w)
+        price = cell.price[problem.slice_of_user, np.newaxis]
+        self.rate_mbps = subchannel_rates_mbps(cell, power_w)
+        self.income = price * self.rate_mbps
+        """For each user and sub-channel, at an even share of the power."""
+        self.edge = self.income - self.income.mean(axis=1, keepdims=True)
+        self.batch = max(_ENTRIES_A_BATCH // self.income.size, 1)
+
+    def earn(self, rows: Floats) -> tuple[Floats, Integers]:
+        """The value of leader rows, and each sub-channel's user, numbered through all slices.
+
+        Rows that the budget leaves no time for earn -inf.
+        """
+        subchannels = self.problem.subchannel_count
+        values, members = np.full(len(rows), -np.inf), np.zeros((len(rows), subchannels), np.int64)
+        for start in range(0, len(rows), self.batch):
+            if not self.run.remaining:
+                break
+            part = slice(start, start + self.batch)
+            response = self.run.respond(rows[part])
+            values[part] = leader_values(self.cell, rows[part], response)
+            members[part] = response[:, :subchannels]
+        owners = rows[:, :subchannels].astype(np.int64)
+        return values, np.where(owners < 0, UNASSIGNED, self.cell.first_user[owners] + members)
+
+    def prices(self, users: Integers) -> Floats:
+        """Sub-channel prices, with mean 0, at which these users would each buy as many as they hold.
+
+        They are the duals of that assignment problem, smoothed so that they suit similar ones too.
+        """
+        held = np.bincount(users[users >= 0], minlength=len(self.edge))
+        edge, held = self.edge[held > 0], held[held > 0]
+        if not edge.any():
+            return np.zeros(len(users))
+        softness = _SOFTNESS * np.sqrt(np.mean(edge**2))
+        liking = np.exp(np.clip(edge / softness, -30, 30))
+        demand = np.ones(len(users))
+        for _ in range(_BALANCING_STEPS):
+            demand = (held / (liking @ (1 / demand))) @ liking
+        prices = softness * np.log(demand)
+        return prices - prices.mean()
+
+
+def match(liking: Floats, takers: Integers) -> Integers:
+    """Give each of `takers`, a row of `liking`, one sub-channel. Returns each sub-channel's taker."""
+    seats, subchannels = linear_sum_assignment(liking[takers], maximize=True)
+    holders = np.full(liking.shape[1], UNASSIGNED)
+    holders[subchannels] = takers[seats]
+    return holders

@@ -1,0 +1,164 @@
+"""Annealing's steps, on many chains at once. A move changes two slices, or one and what is unused."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bilevel.compiled import lean_kernel
+from bilevel.slicing import Cell
+from bilevel.variables import Floats, Integers
+
+DRAWS = 72
+"""Uniform numbers for one move."""
+_SWAPS, _TRANSFERS = 0.6, 0.88
+"""A move is a swap, a transfer of power or the gift of a sub-channel, by these cumulated shares."""
+_UNSCREENED, _WITH_POWER, _TO_NOBODY = 0.1, 0.35, 0.03
+_FIRST_TRY = 8
+
+
+class Chains(NamedTuple):
+    rows: Floats
+    """Leader rows."""
+    earned: Floats
+    """By each slice."""
+    users: Integers
+    """Of each sub-channel, in the followers' response."""
+
+
+@lean_kernel
+def _replacement_gain(
+    income: Floats, row: Floats, users: Integers, leaving: int, coming: int
+) -> float:
+    """What a slice gains if its users keep their counts, and up to two change a sub-channel."""
+    user = users[leaving]
+    if user < 0:
+        return 0.0
+    best = income[user, coming]
+    for other in range(len(users)):
+        if row[other] == row[leaving]:
+            mate = users[other]
+            best = max(best, income[user, other] + income[mate, coming] - income[mate, other])
+    return best - income[user, leaving]
+
+
+@lean_kernel
+def _pick_swap(
+    income: Floats, row: Floats, users: Integers, least_gain: float, draws: Floats
+) -> tuple[int, int]:
+    """The first random pair that may gain enough, which spares most calls of the follower."""
+    best_gain, best = -math.inf, (0, 0)
+    for place in range(_FIRST_TRY, DRAWS, 2):
+        one, other = int(draws[place] * len(users)), int(draws[place + 1] * len(users))
+        if row[one] != row[other]:
+            gain = _replacement_gain(income, row, users, one, other)
+            gain += _replacement_gain(income, row, users, other, one)
+            if gain > best_gain:
+                best_gain, best = gain, (one, other)
+            if gain >= least_gain:
+                break
+    return best
+
+
+@lean_kernel
+def _transfer(cell: Cell, row: Floats, giver: int, taker: int, power_w: float) -> bool:
+    """Move as near to `power_w` as the floors allow. False if the two cannot pay their floors."""
+    subchannels = cell.snr_per_w.shape[1]
+    unused_w = cell.total_power_w
+    for owner in range(len(cell.price)):
+        unused_w -= row[subchannels + owner]
+    most_w = row[subchannels + giver] if giver >= 0 else max(unused_w, 0.0)
+    least_w = -row[subchannels + taker] if taker >= 0 else -max(unused_w, 0.0)
+    for subchannel in range(subchannels):
+        most_w -= cell.min_power_w * (row[subchannel] == giver >= 0)
+        least_w += cell.min_power_w * (row[subchannel] == taker >= 0)
+    power_w = min(max(power_w, least_w), most_w)
+    for owner, change_w in ((giver, -power_w), (taker, power_w)):
+        if owner >= 0:
+            row[subchannels + owner] = max(row[subchannels + owner] + change_w, 0.0)
+    return least_w <= most_w + 1e-12 * cell.min_power_w
+
+
+@lean_kernel
+def _move(
+    cell: Cell, income: Floats, row: Floats, users: Integers, least_gain: float, draws: Floats
+) -> tuple[int, int]:
+    """Change `row`, and give the two parties. They are the same if no move was made."""
+    subchannels, slices = len(users), len(cell.price)
+    power_w = cell.total_power_w / slices * math.copysign(0.5 * 1e-3 ** draws[1], draws[2] - 0.5)
+    if draws[0] < _SWAPS:
+        least_gain = -math.inf if draws[3] < _UNSCREENED else least_gain
+        one, other = _pick_swap(income, row, users, least_gain, draws)
+        giver, taker = int(row[one]), int(row[other])
+        row[one], row[other] = taker, giver
+        power_w *= draws[4] < _WITH_POWER
+    else:
+        subchannel = int(draws[3] * subchannels)
+        giver = int(row[subchannel]) if draws[0] >= _TRANSFERS else int(draws[3] * slices)
+        taker = (giver + 1 + int(draws[4] * (slices - (giver >= 0)))) % slices
+        if draws[5] < _TO_NOBODY or taker == giver:
+            taker = -1
+        if draws[0] >= _TRANSFERS:
+            row[subchannel] = taker
+            power_w += cell.max_power_w * draws[6] ** 2
+    return (giver, taker) if _transfer(cell, row, giver, taker, power_w) else (-1, -1)
+
+
+@lean_kernel
+def propose(
+    cell: Cell,
+    income: Floats,
+    chains: Chains,
+    least_gains: Floats,
+    draws: Floats,
+    trials: Floats,
+    parties: Integers,
+    alone: Floats,
+) -> None:
+    """Fill in each chain's trial row, its two parties, and a row for each of them alone."""
+    subchannels = chains.users.shape[1]
+    for chain in range(len(trials)):
+        row = trials[chain]
+        for place in range(len(row)):
+            row[place] = chains.rows[chain, place]
+        pair = _move(cell, income, row, chains.users[chain], least_gains[chain], draws[chain])
+        for side in range(2):
+            owner = parties[chain, side] = pair[side] if pair[0] != pair[1] else -1
+            for place in range(len(row)):
+                unowned = place < subchannels and row[place] != owner
+                alone[2 * chain + side, place] = -1.0 if unowned else row[place]
+
+
+@lean_kernel
+def settle(
+    chains: Chains,
+    least_gains: Floats,
+    trials: Floats,
+    parties: Integers,
+    earned: Floats,
+    users: Integers,
+) -> None:
+    """Take each trial that gains enough. `earned` and `users` belong to the rows of `alone`."""
+    for chain in range(len(trials)):
+        gain, pair = 0.0, parties[chain]
+        for side in range(2):
+            if pair[side] >= 0:
+                gain += earned[2 * chain + side] - chains.earned[chain, pair[side]]
+        if pair[0] == pair[1] or not gain >= least_gains[chain]:
+            continue
+        for place in range(trials.shape[1]):
+            chains.rows[chain, place] = trials[chain, place]
+        for side in range(2):
+            if pair[side] >= 0:
+                chains.earned[chain, pair[side]] = earned[2 * chain + side]
+            for subchannel in range(users.shape[1]):
+                if trials[chain, subchannel] == pair[side]:
+                    chains.users[chain, subchannel] = users[2 * chain + side, subchannel]
+
+
+def joined(*parts: Chains) -> Chains:
+    return Chains(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def picked(chains: Chains, places: Integers) -> Chains:
+    return Chains(*(column[places] for column in chains))
