@@ -79,7 +79,6 @@ def _list(args: argparse.Namespace) -> int:
 
 def _compare(args: argparse.Namespace) -> int:
     from benchmarks import manifest, planning
-    from benchmarks.reporting import publish
     from benchmarks.running import comparison
     from benchmarks.running.pool import available_cores
     from benchmarks.store import Store
@@ -106,6 +105,9 @@ def _compare(args: argparse.Namespace) -> int:
         with cli.chatter_aside():
             described = manifest.describe(plan, args.command_line, cores, jobs)
             comparison.finish(described, problems, store)
+        # Only now, since each trial's fork takes the longer the more this process has loaded.
+        from benchmarks.reporting import publish
+
         return cli.TRIAL_FAILED if publish(store).any_broke else cli.DONE
 
 

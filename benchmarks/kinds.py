@@ -9,7 +9,7 @@ from bilevel import BilevelProblem, Problem, referee
 from bilevel.admission import AdmissionProblem, View
 from bilevel.slicing import SlicingProblem
 from bilevel.smd import SmdProblem
-from solvers import Policy
+from solvers import Policy, rehearsal
 
 
 class Traits(NamedTuple):
@@ -18,7 +18,7 @@ class Traits(NamedTuple):
     size: str = ""
     """Where the kind has sizes, instances of one size are averaged together."""
     dimensions: tuple[int, ...] = ()
-    """Sizes are ordered by the product of these."""
+    """Sizes are ordered by the product of these. A varied model has none: its values differ."""
     has_bulky_solutions: bool = False
     other_inputs: tuple[Path, ...] = ()
     """Files that its document names without a hash, and that solvers may be tuned on."""
@@ -29,7 +29,9 @@ def traits(problem: Problem) -> Traits:
         counts = problem.subchannel_count, problem.slice_count, problem.user_count
         nouns = "sub-channel", "slice", "user"
         sizes = (f"{n:,} {noun}{'s' * (n != 1)}" for n, noun in zip(counts, nouns, strict=True))
-        return Traits(size=", ".join(sizes), dimensions=(counts[0], counts[2]))
+        return Traits(
+            size=", ".join(sizes), dimensions=(counts[0], counts[2]) * problem.is_standard
+        )
     if isinstance(problem, AdmissionProblem):
         recorded = problem.scenario.file.traces
         return Traits(
@@ -52,11 +54,7 @@ def drawn(problem: Problem, seed: int, index: int = 0) -> Problem:
 def exercise(problem: Problem) -> None:
     """Call everything that a solver or the referee may ask of this type of problem."""
     if isinstance(problem, BilevelProblem):
-        leader = problem.leader.space.sample(np.random.default_rng(0), 1)
-        problem.repair_leader(leader)
-        follower = problem.respond(leader).rows
-        problem.repair_follower(leader, follower)
-        problem.evaluate(leader, follower)
+        leader, follower = rehearsal.exercise(problem)
         referee(problem, problem.solution(leader[0], follower[0]))
     elif isinstance(problem, AdmissionProblem):
         _StandIn().set_up(problem)

@@ -49,10 +49,11 @@ def winner(group: Group, quantity: str = "refereed value") -> str:
         return f"Only {name} has an answer, with a mean {quantity} of {value}."
 
     leads = {other: _lead(first, other) for other in others}
+    seeds = " and --seeds" * (group.unit == "seed")
     if (units := max(lead.units for lead in leads.values())) < FEWEST_UNITS:
         return (
             f"There is not enough data to name a winner: {counted(units, group.unit)} in common, "
-            f"where {FEWEST_UNITS} are needed (see --{group.unit}s). So far, the mean "
+            f"where {FEWEST_UNITS} are needed (see --instances{seeds}). So far, the mean "
             f"{quantity} of {name} is {value}, and that of {named(others[0].label)} is "
             f"{number(others[0].final.mean())}."
         )

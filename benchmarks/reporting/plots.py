@@ -16,7 +16,8 @@ from benchmarks.scores import NEARLY_ALL, Group, Standing
 from bilevel.variables import Floats
 
 SMALLEST_ERROR = 1e-12
-_MOST_CONTENDERS = 4
+_MOST_CONTENDERS = 5
+_CLOSE_UP = 0.03
 
 
 def quality_against_time(group: Group, name: str, styles: style.Styles) -> Figure:
@@ -119,15 +120,20 @@ def closing_the_gap(group: Group, name: str, styles: style.Styles) -> list[Figur
     entries: list[tuple[Artist, str]] = []
     shown: list[float] = []
     for standing, means in bounds.items():
-        look = styles[standing.label] | {"linestyle": "--", "markerfacecolor": "white"}
-        (line,) = axes.plot(group.checkpoints_s, means, **look)
+        look = styles[standing.label]
+        (line,) = axes.plot(group.checkpoints_s, means, "--", markerfacecolor="white", **look)
         entries.append((line, f"bound of {standing.label}"))
         shown += [*means]
     certified = [each for each in whole if each.answered[:, -1].all() and not each.uncertified]
-    for standing in certified[:_MOST_CONTENDERS]:
-        means = standing.once_answering(standing.curve.mean())
-        entries.append((draw_curve(axes, standing, styles, means), standing.label))
-        shown += [means[-1], *means[standing.answered.all(axis=0) & (standing is certified[0])]]
+    for best in certified[:1]:
+        # Below the best value, show as much again as lies between it and the bounds.
+        reached = best.final.mean()
+        span = max(np.nanmax(np.abs(np.array(shown) - reached)), _CLOSE_UP * abs(reached))
+        shown.append(reached - group.sign * span)
+        for standing in certified[:_MOST_CONTENDERS]:
+            if abs(standing.final.mean() - reached) < span or standing is best:
+                means = standing.once_answering(standing.curve.mean())
+                entries.append((draw_curve(axes, standing, styles, means), standing.label))
     axes.set(xscale="log", xlabel="Wall-clock time", ylabel="Mean value")
     axes.set(ylim=_limits(np.array(shown)))
     style.show_times(axes.xaxis)

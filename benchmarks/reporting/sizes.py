@@ -1,19 +1,31 @@
 """Quality and time against the size of the cell, for a run that has several sizes."""
 
 import math
+from collections import defaultdict
 
 import matplotlib.figure
-import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.ticker import NullLocator, PercentFormatter
 
+from benchmarks.plans import Instance
+from benchmarks.records import Record
 from benchmarks.reporting import style, tables
 from benchmarks.reporting.blocks import Block, Column, Figure, Heading, Row, Table
 from benchmarks.reporting.wording import duration, short
 from benchmarks.scores import Group, Standing
 
-_SETTLED = 0.01
+_GOOD = 0.95
+_TABULATED = (
+    "value",
+    "gap",
+    "share",
+    "first_seconds",
+    "good_seconds",
+    "trials",
+    "optimal",
+    "uncertified",
+)
 _MOST_SIZES_SHOWN = 8
 
 
@@ -34,78 +46,73 @@ def _point(standing: Standing) -> Row:
     group = standing.group
     best = group.standings[0].final
     shared = standing.final.index.intersection(best.index)
+    targets: dict[Instance, float] = defaultdict(float)
+    for trial, record in group.finished:
+        targets[trial.instance] = max(targets[trial.instance], _GOOD * (record.verdict.value or 0))
     return tables.quality_row(standing) | {
         "group": group.name,
         "size": math.prod(_dimensions(group)),
         "share": standing.final[shared].mean() / (best[shared].mean() or math.nan),
-        "settling_seconds": standing.median(_settling_times_s(standing)),
+        "first_seconds": standing.median(_time_to(r, -math.inf) for r in standing.records),
+        "good_seconds": standing.median(
+            _time_to(r, targets[t.instance]) for t, r in standing.trials
+        ),
     }
 
 
-def _settling_times_s(standing: Standing) -> list[float]:
-    """For each trial that ends feasible, the report from which its value stays near its last."""
-    times_s = []
-    for record in standing.records:
-        if (final := record.verdict.value) is not None:
-            values = np.array([each.verdict.value for each in record.incumbents], float)
-            near = np.abs(values - final) <= _SETTLED * abs(final)
-            staying = np.logical_and.accumulate(near[::-1]).sum()
-            times_s.append(record.incumbents[-staying].seconds)
-    return times_s
+def _time_to(record: Record, target: float) -> float:
+    """That of its first stored report that is worth so much, or infinity."""
+    verdicts = ((each.seconds, each.verdict.value) for each in record.incumbents)
+    return next((s for s, value in verdicts if value is not None and value >= target), math.inf)
 
 
 def _figure(groups: list[Group], points: list[Row]) -> Figure:
-    figure = matplotlib.figure.Figure((style.WIDTH_IN, 6.0))
-    quality, time = figure.subplots(2, sharex=True)
+    figure = matplotlib.figure.Figure((style.WIDTH_IN, 7.0))
+    quality, first, good = figure.subplots(3, sharex=True, height_ratios=(3, 2, 2))
     styles = style.solver_styles(groups)
     entries: list[tuple[Artist, str]] = []
-    for label, own in pd.DataFrame(points[::-1]).groupby("solver", sort=False):
+    largest_first = pd.DataFrame(sorted(points, key=lambda point: -point["size"]))
+    for label, own in largest_first.groupby("solver", sort=False):
         (line,) = quality.plot(own["size"], own["share"], **styles[label])
-        time.plot(own["size"], own["settling_seconds"], **styles[label])
+        first.plot(own["size"], own["first_seconds"], **styles[label])
+        good.plot(own["size"], own["good_seconds"], **styles[label])
         entries.append((line, label + " *" * bool(own["uncertified"].any())))
-    order = [standing.label for group in groups[::-1] for standing in group.standings]
-    entries.sort(key=lambda entry: order.index(entry[1].removesuffix(" *")))
-    quality.set(ylabel="Share of the best solver's value")
+    quality.set(xscale="log", ylabel="Share of the best solver's value")
     quality.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    time.set(xscale="log", yscale="log", ylabel="Time to settle")
-    style.show_times(time.yaxis)
+    for axes, title in (first, "Time to any answer"), (good, f"Time to {_GOOD:.0%} of the best"):
+        axes.set(yscale="log", ylabel=title)
+        style.show_times(axes.yaxis)
     sizes = [_dimensions(group) for group in groups]
-    time.set_xticks(list(map(math.prod, sizes)), [" × ".join(map(str, each)) for each in sizes])
-    time.xaxis.set_minor_locator(NullLocator())
-    time.set_xlabel("Sub-channels × users")
+    good.set_xticks(list(map(math.prod, sizes)), [" × ".join(map(str, each)) for each in sizes])
+    good.xaxis.set_minor_locator(NullLocator())
+    good.set_xlabel("Sub-channels × users")
     figure.align_ylabels()
     style.add_legend(figure, entries)
     caption = (
-        "Above: each solver's mean value as a share of the best solver's at that size. Below: the "
-        f"median time from which its value stays within {_SETTLED:.0%} of its own final one. That "
-        "is not a time to a good answer: a solver that stalls settles early. A solver has no point "
-        "at a size that it does not support, and * marks one with uncertified values."
+        "Each solver's mean value as a share of the best solver's at that size, and its median "
+        f"times to a feasible answer and to {_GOOD:.0%} of the best value found on the instance. "
+        "It has no point at a size that it does not support, or where most trials never get there."
     )
-    return Figure("sizes", caption, figure)
+    return Figure("sizes", f"{caption} {_marks(points)}".strip(), figure)
+
+
+def _marks(points: list[Row]) -> str:
+    return tables.legend([{"uncertified": any(point["uncertified"] for point in points)}])
 
 
 def _table(groups: list[Group], points: list[Row]) -> Table:
     rows: dict[str, Row] = {}
     for point in points:
         row = rows.setdefault(point["solver"], {"solver": point["solver"]})
-        for key in (
-            "value",
-            "gap",
-            "share",
-            "settling_seconds",
-            "trials",
-            "optimal",
-            "uncertified",
-        ):
+        for key in _TABULATED:
             row[f"{point['group']}: {key}"] = point[key]
     columns = [Column("Solver", lambda row: row["solver"], numeric=False)]
     columns += [_column(group.name) for group in groups[:_MOST_SIZES_SHOWN]]
     caption = (
-        "The mean certified gap at each size, and below it the time to settle. Bounds are looser "
-        f"on larger cells, so compare within a column. {tables.GAP_NOTE}"
+        f"The mean certified gap at each size, and below it the median time to {_GOOD:.0%} of the "
+        f"best value. Bounds differ in tightness, so compare within a column. {tables.GAP_NOTE}"
     )
-    note = tables.legend([{"uncertified": any(point["uncertified"] for point in points)}])
-    return Table("sizes", caption, columns, list(rows.values()), note)
+    return Table("sizes", caption, columns, list(rows.values()), _marks(points))
 
 
 def _column(group: str) -> Column:
@@ -116,7 +123,9 @@ def _column(group: str) -> Column:
         return tables.GAP.text(own) + " *" * bool(own["uncertified"])
 
     def below(row: Row) -> str:
-        seconds = row.get(f"{group}: settling_seconds")
-        return "" if seconds is None else duration(seconds)
+        seconds = row.get(f"{group}: good_seconds")
+        return (
+            "" if seconds is None else "not reached" if math.isinf(seconds) else duration(seconds)
+        )
 
     return Column(short(group, 48), text, below=below)

@@ -90,7 +90,7 @@ def _table(rows: list[Row], name: str) -> Table:
         column("Leader evaluations", "leader_evaluations", whole),
         column("Follower evaluations", "follower_evaluations", whole),
         column(
-            f"Both, to {_power(_SOLVED)}",
+            f"Evaluations to\N{NO-BREAK SPACE}{_power(_SOLVED)}",
             "evaluations_to_solve",
             lambda count: MISSING if math.isinf(count) else whole(count),
         ),
@@ -139,7 +139,7 @@ def _evaluations(by_solver: dict[str, list[Row]]) -> str:
             sentences.append(
                 f"On the {counted(len(shares), 'problem')} where {named(solver)} reaches "
                 f"{_power(_SOLVED)}, that takes a median of {np.median(shares):.2g} times the "
-                f"evaluations published for BL-CMA-ES, and at most {max(shares):.2g} times."
+                f"evaluations published for a run of BL-CMA-ES, and at most {max(shares):.2g}."
             )
     return " ".join(sentences)
 
@@ -161,8 +161,8 @@ def _figure(groups: list[Group], name: str, styles: style.Styles) -> Figure:
     panels[0].set(xscale="log", yscale="log")
     style.show_times(panels[0].xaxis)
     style.show_powers(panels[0].yaxis)
-    for axis in (panels[0].xaxis, panels[0].yaxis):
-        axis.set_major_locator(LogLocator(numticks=4 if across > 2 else 8))
+    for axis, step in (panels[0].xaxis, 1e3 if across > 2 else 10), (panels[0].yaxis, 1e3):
+        axis.set_major_locator(LogLocator(step, numticks=10))
         axis.set_minor_locator(NullLocator())
     figure.supxlabel("Wall-clock time", fontsize="medium")
     figure.supylabel("Median error of the leader", fontsize="medium")

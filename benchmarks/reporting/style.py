@@ -104,7 +104,9 @@ def show_times(axis: Axis) -> None:
 
 def show_powers(axis: Axis) -> None:
     """For a logarithmic axis of plain numbers."""
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}".replace("-", "−")))
+    axis.set_major_formatter(
+        FuncFormatter(lambda value, _: f"{value:g}".replace("e-0", "e-").replace("-", "−"))
+    )
     axis.set_minor_formatter(NullFormatter())
 
 

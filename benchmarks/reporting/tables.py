@@ -16,11 +16,7 @@ _MARKS = {
         "↑",
         f"still improving: it gained over {IMPROVING_GAIN:.1%} in the last half of the budget.",
     ),
-    "uncertified": (
-        "*",
-        "some values are uncertified: the followers' optimum was not proved, and only the "
-        f"high-point bound of {HIGH_POINT_SOLVER} can give their gap.",
-    ),
+    "uncertified": ("*", "some values are uncertified: the followers' optimum was not proved."),
     "unsupported": ("†", "its means cover only the instances that it supports."),
     "trained_on": ("‡", "its model was trained on some of these instances."),
     "saw_the_future": ("¶", "it is no policy: it was given the whole trace, future included."),
@@ -38,7 +34,8 @@ GAP = Column(
 )
 GAP_NOTE = (
     "The gap is to the tightest bound that a built-in solver proved; a certified value within "
-    f"{OPTIMAL_GAP:.2%} of it is optimal."
+    f"{OPTIMAL_GAP:.2%} of it is optimal. An uncertified value is compared only with the "
+    f"high-point bound of {HIGH_POINT_SOLVER}."
 )
 
 
@@ -160,7 +157,7 @@ def failures(groups: list[Group], name: str) -> Table:
         column("Status", "status"),
         column("Trials", "trials", whole),
         column("First on", "first"),
-        Column("Message", lambda row: wording.short(row["message"], 300), numeric=False),
+        Column("Message", lambda row: wording.short(row["message"], 400), numeric=False),
     ]
     caption = "Trials that failed or were declined. Tracebacks and output are in trials.jsonl."
     hidden = len(rows) - _MOST_FAILURES_SHOWN

@@ -11,7 +11,7 @@ from benchmarks.reporting import tables
 from benchmarks.reporting.blocks import Chapter
 from benchmarks.reporting.wording import counted, short
 
-_LONGEST_TEXT = 200
+_LONGEST_TEXT = 400
 
 
 def summarise(chapter: Chapter) -> None:

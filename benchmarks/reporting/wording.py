@@ -21,7 +21,7 @@ def number(value: float, digits: int = 4) -> str:
         text = f"{value:,.0f}"
     else:
         text = f"{value:#.{digits if abs(value) >= 1e-3 else 2}g}" if value else "0"
-    return text.replace("-", "−")
+    return text.replace("e-0", "e-").replace("-", "−")
 
 
 def interval(low: float, high: float, digits: int = 4) -> str:

@@ -79,7 +79,7 @@ def test_no_solution_is_no_failure_only_where_a_built_in_solver_proved_that_ther
 
 def test_quality_and_time_against_size():
     def cell(name, dimensions, late_s, **others):
-        search = record((1e-3, 5), (late_s, 9.95), (0.9, 10), bound=20)
+        search = record((1e-3, 5), (late_s, 9.6), (0.9, 10), bound=20)
         return group(name=name, dimensions=dimensions, search=[search], rule=[8], **others)
 
     large, small = cell("large", (273, 96), 0.5), cell("small", (10, 9), 0.01, tied=[9])
@@ -89,10 +89,11 @@ def test_quality_and_time_against_size():
     assert [column.title for column in table.columns] == ["Solver", "small", "large"]
     assert [table.cells(index) for index in range(2)] == [
         [("search", ""), ("50.00%", "10 ms"), ("50.00%", "500 ms")],
-        [("tied", ""), ("55.00%", "10 µs"), ("unsupported", "")],
+        [("tied", ""), ("55.00%", "not reached"), ("unsupported", "")],
     ]
-    rule = figure.drawing.axes[0].lines[0]
-    assert rule.get_xydata().tolist() == [[273 * 96, 0.8], [90, 0.8]]
+    quality, first, _ = figure.drawing.axes
+    assert quality.lines[1].get_xydata().tolist() == [[273 * 96, 0.8], [90, 0.8]]
+    assert first.lines[0].get_ydata().tolist() == [1e-3, 1e-3]
 
 
 def test_a_solver_keeps_its_colour_and_no_two_share_one():
