@@ -1,11 +1,11 @@
-"""An admission policy that keeps part of the link free for slices that scale up."""
+"""An admission policy that takes a slice only if there is room for it to scale up."""
 
 from solvers import Options, Policy
 
 
 class HeadroomOptions(Options):
-    share: float = 0.3
-    """Of the capacity, kept free of new deployments."""
+    share: float = 1.0
+    """How much of a new slice's top level must be free."""
 
 
 class Headroom(Policy):
@@ -13,4 +13,4 @@ class Headroom(Policy):
     options = HeadroomOptions()
 
     def decide(self, view):
-        return view.is_scale or view.free - view.bandwidth >= self.options.share * view.capacity
+        return view.is_scale or view.free >= self.options.share * view.slice_class.levels[-1]

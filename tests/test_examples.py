@@ -66,7 +66,7 @@ def test_the_climber_climbs():
 
 def test_headroom_of_nothing_is_fifo_and_some_headroom_earns_more():
     (problem,) = bilevel.instances("scenario-1", 1)
-    none, some = (refereed(problem, f"{EXAMPLES}/headroom.py:share={s}") for s in (0, 0.2))
+    none, some = (refereed(problem, f"{EXAMPLES}/headroom.py:share={s}") for s in (0, 1))
     assert refereed(problem, "fifo") == none < some
 
 
@@ -79,8 +79,9 @@ def test_search_finds_the_best_prices():
 
 
 def test_exact_solves_the_linear_example():
-    problem = bilevel.load(EXAMPLES / "spectrum.json")
-    assert refereed(problem, "exact") == enumerated_optimum(problem.document()) == 6
+    path = EXAMPLES / "spectrum.json"
+    optimum = enumerated_optimum(json.loads(path.read_text()))
+    assert refereed(bilevel.load(path), "exact") == optimum == 10
 
 
 @pytest.mark.parametrize("solver", ["nblea:max_evaluations=400000", "search:max_evaluations=3000"])

@@ -58,7 +58,7 @@ class SlicingProblem(BilevelProblem):
             raise InputError(f"{source}: expected a slicing problem, got the kind {plain.kind!r}")
         draw = catalog.generator(plain)
 
-        def varied(cell: Any) -> Self:
+        def varied(cell: Any) -> Any:
             problem = cls(cell.file, f"{cell.group} ({cls.__name__})")
             problem.drawn_by = (lambda *which: varied(draw(*which))) if draw else None
             return problem
