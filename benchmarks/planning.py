@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import bilevel
-from benchmarks import entrants, fingerprints, kinds
-from benchmarks.cli import DEFAULT_MEMORY_GB
+from benchmarks import cli, entrants, fingerprints, kinds
 from benchmarks.entrants import Entrant
 from benchmarks.plans import Instance, Plan
 from benchmarks.suites import DEFAULT_SOLVERS, GENERAL_SOLVERS, SAMPLED, problems_of
 from bilevel import InputError, Problem, catalog
+from bilevel.errors import blaming
+from bilevel.files import read_json
 
 
 class Request(NamedTuple):
@@ -24,7 +25,7 @@ class Request(NamedTuple):
     seeds: list[int]
     """The first also draws the instances."""
     budget_s: float
-    memory_gb: float = DEFAULT_MEMORY_GB
+    memory_gb: float = cli.DEFAULT_MEMORY_GB
 
 
 class _Entry(NamedTuple):
@@ -58,13 +59,23 @@ def plan(request: Request) -> tuple[Plan, dict[str, Problem]]:
 def _expand(source: str) -> list[str]:
     if source in catalog.PRESETS or source in catalog.NAMED or not os.path.isdir(source):  # noqa: PTH112
         return [source]
-    files = sorted(map(str, Path(source).glob("[!.]*.[jJ][sS][oO][nN]")))
+    found = sorted(Path(source).glob("[!.]*.[jJ][sS][oO][nN]"))
+    files = [str(file) for file in found if _claims_to_be_a_problem(file)]
     if not files:
         raise InputError(
             f"{source}: expected a folder with .json problem files, found none "
             "(name .py files one by one)"
         )
     return files
+
+
+def _claims_to_be_a_problem(file: Path) -> bool:
+    """Solutions and expected values often lie beside problems."""
+    with blaming(file):
+        if read_json(file).keys() & {"kind", "format"}:
+            return True
+    cli.say(f"{file} is left out: it has neither kind nor format, so it is no problem file.")
+    return False
 
 
 def _by_default(loaded: dict[str, list[Problem]]) -> Iterator[_Entry]:

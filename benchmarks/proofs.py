@@ -12,8 +12,8 @@ from benchmarks.records import ROUNDING, Record
 from bilevel.problem import sign
 from bilevel.variables import Floats
 
-OPTIMAL_GAP = 1e-4
-"""A certified value this close to a proved bound is called optimal, as MILP solvers do."""
+OPTIMAL_GAP = 1e-6
+"""A certified value this close to a proved bound is optimal: the referee resolves no finer."""
 HIGH_POINT_SOLVER = "milp"
 
 

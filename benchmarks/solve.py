@@ -34,7 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _solve(args: argparse.Namespace) -> int:
     with cli.chatter_aside():
         record = _run(args)
-    for text in filter(None, [record.log, record.message]):
+    is_explained = "InputError: " in record.cause
+    for text in filter(None, [record.log, record.cause if is_explained else record.message]):
         cli.say(text.rstrip())
     cli.print_json(
         {

@@ -14,16 +14,16 @@ _PROBLEMS = {
 SUITES = (*_PROBLEMS, "linear")
 DEFAULT_SUITES = ("slicing", "admission")
 
-GENERAL_SOLVERS = ("nblea", "nblea-exact", "random")
+GENERAL_SOLVERS = ("search", "nblea", "nblea-exact", "random")
 """They take any bi-level problem, and are the default for a kind that has no row below."""
 
 DEFAULT_SOLVERS = {
     "slicing": (
-        *("nblea", "nblea-exact", "milp"),
+        *("search", "exact", "milp", "nblea", "nblea-exact"),
         *("matd3", "maddpg", "policy", "policy:samples=0"),
         *("equal", "demand", "max-rate", "random", "fixed"),
     ),
-    "linear": ("milp", *GENERAL_SOLVERS),
+    "linear": ("exact", "milp", *GENERAL_SOLVERS),
     "admission": (
         *("fifo", "rand1", "rand2", "peak", "trunk"),
         *("mdp", "ppo-paper", "ppo", "hindsight"),

@@ -46,7 +46,9 @@ def chapters(groups: list[Group], store: Store) -> list[Chapter]:
                 chapter = SUITE_CHAPTERS[suite](members, name := file_name(suite), styles)
             else:
                 name = file_name(f"{suite}-{members[0].name}")
-                chapter = GROUP_CHAPTERS.get(suite, anytime.chapter)(members[0], name, styles, store)
+                chapter = GROUP_CHAPTERS.get(suite, anytime.chapter)(
+                    members[0], name, styles, store
+                )
             if (failures := tables.failures(members, f"{name}-failures")).rows:
                 chapter.blocks.append(failures)
             made.append(chapter)

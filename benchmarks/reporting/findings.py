@@ -4,9 +4,17 @@ import math
 from collections import Counter, defaultdict
 
 from benchmarks import statistics
-from benchmarks.proofs import OPTIMAL_GAP
 from benchmarks.reporting.blocks import Paragraph
-from benchmarks.reporting.wording import counted, duration, interval, listed, named, number, percent
+from benchmarks.reporting.wording import (
+    counted,
+    duration,
+    interval,
+    listed,
+    named,
+    number,
+    open_gap,
+    percent,
+)
 from benchmarks.results import Finished
 from benchmarks.scores import Group, Standing
 from benchmarks.statistics import FEWEST_UNITS, Estimate
@@ -59,10 +67,13 @@ def winner(group: Group, quantity: str = "refereed value") -> str:
         )
     if rivals := [other for other, lead in leads.items() if not lead.is_positive]:
         means = [f"{named(rival.label)} ({number(rival.final.mean())})" for rival in rivals]
+        beaten = [
+            f"{named(each.label)}, by {_by(first, each)}" for each in others if each not in rivals
+        ]
         return (
             f"There is no clear winner: these data do not separate {name}, with a mean "
             f"{quantity} of {value}, from {listed(means)}."
-        )
+        ) + (f" It leads the best of the rest, {beaten[0]}." if beaten else "")
     return (
         f"{name} is best, with a mean {quantity} of {value}. "
         f"It leads the next, {named(others[0].label)}, by {_by(first, others[0])}."
@@ -104,14 +115,10 @@ def _leaders(group: Group) -> str:
 
 def distance(group: Group) -> str:
     """How far the best solver is from what is possible."""
-    if infeasible := sum(proofs.infeasible for proofs in group.proofs.values()):
-        proved = f"{counted(infeasible, group.noun)} proved to have no solution. "
-    else:
-        proved = ""
     if not group.standings or not group.standings[0].answered[:, -1].any():
-        return proved.strip()
+        return ""
     best = group.standings[0]
-    text = proved + _gap(best)
+    text = _gap(best)
     if best.still_improving:
         text += f" {named(best.label)} was still improving when its time ran out."
     if best.uncertified:
@@ -128,11 +135,11 @@ def _gap(best: Standing) -> str:
         return f"{named(best.label)} is on average {number(gaps.mean(), 3)} from the known optimum."
     sources = named(*group.reference(high_point=best.uncertified == trials)[1])
     if best.optimal == trials:
-        return f"{named(best.label)} is optimal: {sources} closed the gap to {OPTIMAL_GAP:.2%}."
+        return f"{named(best.label)} is optimal: {sources} closed the gap in every trial."
     where = "" if len(gaps) == len(best.final) else f" on {counted(len(gaps), group.unit)}"
     bound = "high-point bound" if best.uncertified == trials else "bound"
     text = (
-        f"{named(best.label)} is on average {percent(gaps.mean(), 2)} from the {bound} that "
+        f"{named(best.label)} is on average {open_gap(gaps.mean())} from the {bound} that "
         f"{sources} proved{where}"
     )
     if best.optimal:

@@ -20,7 +20,16 @@ from benchmarks.reporting.blocks import (
     Table,
     column,
 )
-from benchmarks.reporting.wording import MISSING, counted, duration, named, number, short, whole
+from benchmarks.reporting.wording import (
+    MISSING,
+    counted,
+    duration,
+    named,
+    number,
+    power,
+    short,
+    whole,
+)
 from benchmarks.scores import Group, Standing
 
 _SOLVED, _ROUGHLY = 1e-6, 1e-2
@@ -90,7 +99,7 @@ def _table(rows: list[Row], name: str) -> Table:
         column("Leader evaluations", "leader_evaluations", whole),
         column("Follower evaluations", "follower_evaluations", whole),
         column(
-            f"Evaluations to\N{NO-BREAK SPACE}{_power(_SOLVED)}",
+            f"Evaluations to\N{NO-BREAK SPACE}{power(_SOLVED)}",
             "evaluations_to_solve",
             lambda count: MISSING if math.isinf(count) else whole(count),
         ),
@@ -100,15 +109,11 @@ def _table(rows: list[Row], name: str) -> Table:
     caption = (
         "Median distance of each level's objective from its optimum, under the exact follower, and "
         "median evaluations: in the whole trial, and until the leader's error stays within "
-        f"{_power(_SOLVED)}. A trial with no answer ranks last. The figures of BL-CMA-ES are from "
-        f"He, Zhou and Chen (2019): its errors are floored at {_power(_SOLVED)} and are not "
+        f"{power(_SOLVED)}. A trial with no answer ranks last. The figures of BL-CMA-ES are from "
+        f"He, Zhou and Chen (2019): its errors are floored at {power(_SOLVED)} and are not "
         "refereed, and its runs end by their own rule, not by a clock."
     )
     return Table(name, caption, columns, rows, tables.legend(rows), sections="problem")
-
-
-def _power(threshold: float) -> str:
-    return f"1e−{-math.log10(threshold):.0f}"
 
 
 def _accuracy(by_solver: dict[str, list[Row]]) -> str:
@@ -119,8 +124,8 @@ def _accuracy(by_solver: dict[str, list[Row]]) -> str:
         by_solver.items(), key=lambda pair: (-within(pair[1], _SOLVED), -within(pair[1], _ROUGHLY))
     )
     sentences = [
-        f"{named(solver)} reaches {_power(_SOLVED)} on {within(rows, _SOLVED)} of "
-        f"{counted(len(rows), 'problem')} and {_power(_ROUGHLY)} on {within(rows, _ROUGHLY)}"
+        f"{named(solver)} reaches {power(_SOLVED)} on {within(rows, _SOLVED)} of "
+        f"{counted(len(rows), 'problem')} and {power(_ROUGHLY)} on {within(rows, _ROUGHLY)}"
         for solver, rows in ranked
     ]
     return f"In the median error of the leader: {'; '.join(sentences)}." if sentences else ""
@@ -138,7 +143,7 @@ def _evaluations(by_solver: dict[str, list[Row]]) -> str:
         if shares:
             sentences.append(
                 f"On the {counted(len(shares), 'problem')} where {named(solver)} reaches "
-                f"{_power(_SOLVED)}, that takes a median of {np.median(shares):.2g} times the "
+                f"{power(_SOLVED)}, that takes a median of {np.median(shares):.2g} times the "
                 f"evaluations published for a run of BL-CMA-ES, and at most {max(shares):.2g}."
             )
     return " ".join(sentences)
@@ -169,6 +174,6 @@ def _figure(groups: list[Group], name: str, styles: style.Styles) -> Figure:
     style.add_legend(figure, [(line, label) for label, line in lines.items()])
     caption = (
         "The median refereed error of each solver's latest recommendation, cut off at "
-        f"{_power(plots.SMALLEST_ERROR)}, and dotted once the solver has stopped."
+        f"{power(plots.SMALLEST_ERROR)}, and dotted once the solver has stopped."
     )
     return Figure(name, caption, figure)

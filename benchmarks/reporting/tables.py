@@ -6,7 +6,7 @@ from benchmarks import statistics
 from benchmarks.proofs import HIGH_POINT_SOLVER, OPTIMAL_GAP
 from benchmarks.reporting import wording
 from benchmarks.reporting.blocks import Column, Row, Table, column
-from benchmarks.reporting.wording import MISSING, counted, duration, number, percent, whole
+from benchmarks.reporting.wording import MISSING, counted, duration, number, open_gap, power, whole
 from benchmarks.scores import IMPROVING_GAIN, Group, Standing
 from solvers.journal import Counts
 
@@ -29,12 +29,12 @@ INTERVAL = Column(
 FAILURES = Column("Failures", lambda row: f"{row['failures']} / {row['trials']}")
 GAP = Column(
     "Certified gap",
-    lambda row: "optimal" if row["optimal"] == row["trials"] else percent(row["gap"], 2),
+    lambda row: "optimal" if row["optimal"] == row["trials"] else open_gap(row["gap"]),
     below=lambda row: f"{row['optimal']} optimal" * (0 < row["optimal"] < row["trials"]),
 )
 GAP_NOTE = (
     "The gap is to the tightest bound that a built-in solver proved; a certified value within "
-    f"{OPTIMAL_GAP:.2%} of it is optimal. An uncertified value is compared only with the "
+    f"a relative {power(OPTIMAL_GAP)} of it is optimal. An uncertified value is compared only with the "
     f"high-point bound of {HIGH_POINT_SOLVER}."
 )
 

@@ -32,6 +32,16 @@ def percent(share: float, decimals: int = 1) -> str:
     return MISSING if math.isnan(share) else f"{share:z,.{decimals}%}".replace("-", "−")
 
 
+def open_gap(share: float) -> str:
+    """One that is not closed, so it never reads as zero."""
+    return "under 0.01%" if share < 1e-4 else percent(share, 2)
+
+
+def power(threshold: float) -> str:
+    """A power of ten below 1."""
+    return f"1e−{-math.log10(threshold):.0f}"
+
+
 def signed_percent(share: float) -> str:
     return MISSING if math.isnan(share) else f"{share:+z,.1%}".replace("-", "−")
 

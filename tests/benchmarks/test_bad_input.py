@@ -40,6 +40,8 @@ def refusal(tmp_path, capsys):
         ("--seed -1", "--seed: expected a whole number from 0"),
         ("--jobs 0", "--jobs: expected a whole number from 1"),
         ("--budget nan", "--budget: expected a positive number"),
+        ("--memory 0", "--memory: expected a positive number of gigabytes"),
+        ("--list --solvers nbela", "did you mean 'nblea'"),
         ("--budget 0", "--budget: expected a positive number"),
         ("--suite slice", "invalid choice: 'slice'"),
         ("--solvers ppo:model=absent", "absent/model.json: cannot be read"),

@@ -33,13 +33,15 @@ def test_an_uncertified_value_meets_only_the_high_point_bound():
 
 def test_a_closed_gap_is_optimal():
     scored = group(
-        exact=[record(10, bound=10.0005), record(20, bound=20)],
+        exact=[record(10, bound=10.000005), record(20, bound=20)],
         half=[10, 10],
-        unproved=[record(9.9999, certified=False), 1],
-        milp=[record(1, bound=10.0005), record(1, bound=30)],
+        close=[9.9999, 19.9999],
+        unproved=[record(10, certified=False), 1],
+        milp=[record(1, bound=10.000005), record(1, bound=30)],
     )
     assert shown(scored)["exact"] == "optimal"
     assert shown(scored)["half"] == "25.00% 1 optimal"
+    assert shown(scored)["close"] == "under 0.01%"
     assert "optimal" not in shown(scored)["unproved *"]
     assert words(distance(scored)).startswith("exact is optimal")
 

@@ -98,6 +98,14 @@ def test_files_of_different_sizes_are_not_averaged_together(tmp_path):
     }
 
 
+def test_a_folder_may_hold_other_json_and_linear_problems_are_not_averaged(tmp_path, capsys):
+    for name in ("moore-bard-1990", "wen-yang-1990"):
+        (tmp_path / f"{name}.json").write_text(json.dumps(bilevel.load(name).document()))
+    (tmp_path / "expected.json").write_text('{"moore-bard-1990": -22}')
+    assert list(trials(["random"], problems=[tmp_path]).values()) == [1, 1]
+    assert "expected.json is left out" in capsys.readouterr().err
+
+
 def test_scenarios_that_share_a_name_are_not_averaged_together(tmp_path):
     document = bilevel.load("scenario-1").document() | {"capacity": 12}
     (other := tmp_path / "other.json").write_text(json.dumps(document))
