@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from bilevel.numerical.landscape import Landscape, Point
-from bilevel.variables import Floats
+from bilevel.variables import Flags, Floats
 
 _MOST_BACKTRACKS = 12
 _FIRST_STEP = 0.1
@@ -109,12 +109,13 @@ class Descent:
             if len(penalty):
                 penalty = np.maximum(1.5 * multipliers, (penalty + 1.5 * multipliers) / 2)
                 gain += float(penalty @ (np.maximum(excess, 0.0) - left))
-            length = float((np.abs(move) / scale).max()) / differences.resolution
+            length = min(float((np.abs(move) / scale).max()) / differences.resolution, 1e15)
             feasible = not len(penalty) or (excess <= slack).all()
             if feasible and (length <= 1 or gain <= _ROUNDING * abs(point.cost)):
                 converged = True
                 break
-            share, moved = _backtrack(landscape, point, move, gain, penalty, length)
+            flat = ~slopes[1:].any(axis=1) & (excess <= slack)
+            share, moved = _backtrack(landscape, point, move, gain, penalty, length, flat)
             if moved is None:
                 converged = length < 1e3
                 break
@@ -181,18 +182,41 @@ def _least_distance(normals: Floats, over: Floats) -> Floats | None:
 
 
 def _backtrack(
-    landscape: Landscape, point: Point, move: Floats, gain: float, penalty: Floats, length: float
+    landscape: Landscape,
+    point: Point,
+    move: Floats,
+    gain: float,
+    penalty: Floats,
+    length: float,
+    flat: Flags,
 ) -> tuple[float, Point | None]:
-    """The first share of `move` that lowers cost plus penalties enough, and where it leads."""
+    """The first share of `move` that lowers cost plus penalties enough, and where it leads.
+
+    The model cannot see the `flat` constraints, so a move that breaks one stops just before it.
+    """
+
+    def ahead(share: float) -> Point:
+        position = point.position.copy()
+        position[landscape.real] += share * move
+        return landscape.evaluate(landscape.clip(position)[np.newaxis]).point(0)
+
+    def blocked(at: Point) -> bool:
+        return at.violation > 0 and bool((at.terms[1:] > landscape.tolerance)[flat].any())
 
     def merit(at: Point) -> float:
         return at.cost + float(penalty @ np.maximum(at.terms[1:], 0.0)) if len(penalty) else at.cost
 
     share, before = 1.0, merit(point)
     for _ in range(_MOST_BACKTRACKS):
-        position = point.position.copy()
-        position[landscape.real] += share * move
-        trial = landscape.evaluate(landscape.clip(position)[np.newaxis]).point(0)
+        if blocked(trial := ahead(share)):
+            share, beyond, trial = 0.0, share, point
+            while (beyond - share) * length > 1:
+                if blocked(middle := ahead((share + beyond) / 2)):
+                    beyond = (share + beyond) / 2
+                else:
+                    share, trial = (share + beyond) / 2, middle
+            if share == 0:
+                break
         rise = merit(trial) - before
         # The penalties can be far too small at first, so a step towards feasibility counts too.
         if rise <= -1e-4 * share * gain or trial.violation < (1 - share / 10) * point.violation:

@@ -7,11 +7,12 @@ import numpy as np
 
 from bilevel.numerical.descent import CENTRAL, Descent
 from bilevel.numerical.landscape import Batch, Landscape, Point, tie_margin
+from bilevel.numerical.linearised import linearised_steps
 from bilevel.numerical.slsqp import slsqp
 from bilevel.variables import Floats
 
 _SAMPLES_PER_START = 32
-_ENUMERATED_PER_START = 4
+_ENUMERATED_PER_START = 2
 """Up to so many combinations of the whole entries, each gets a descent."""
 _GRID = 32
 _NEAR = np.outer([-1, 1], 0.25 ** np.arange(3, 7)).ravel()
@@ -43,10 +44,9 @@ def explore(
     landscape: Landscape, rng: np.random.Generator, effort: Effort, known: Sequence[Floats] = ()
 ) -> Findings:
     """Search from `known` positions and from samples. Nothing is proved."""
-    enumerable = landscape.combinations <= _ENUMERATED_PER_START * effort.starts
     samples = landscape.evaluate(landscape.sample(rng, _SAMPLES_PER_START * effort.starts))
     starts = [landscape.at(position) for position in known] + _starts(samples, effort.starts)
-    if enumerable and landscape.combinations > 1:
+    if 1 < landscape.combinations <= _ENUMERATED_PER_START * effort.starts:
         each = landscape.evaluate(landscape.enumerate(rng))
         starts += map(each.point, each.order())
     if len(landscape.tolerance):
@@ -55,8 +55,8 @@ def explore(
     optima = sorted((effort.descend(landscape, start) for start in starts), key=_rank)
 
     spread = samples.spread()
-    improved = max(1, effort.starts // 4) if enumerable else len(optima)
-    optima += [_improve(landscape, rng, effort, point, spread) for point in optima[:improved]]
+    leading = optima[: 1 + effort.starts // 8]
+    optima += [_improve(landscape, rng, effort, point, spread) for point in leading]
     optima.sort(key=_rank)
     margin = tie_margin(optima[0].cost, spread)
     return Findings([point for point in optima if not optima[0].beats(point, margin)], spread)
@@ -142,4 +142,5 @@ def _refitted(landscape: Landscape, effort: Effort, neighbours: Batch, point: Po
     steps = np.where(landscape.categorical[landscape.whole], moved != 0, np.abs(moved)).sum(axis=1)
     rows = np.lexsort((neighbours.cost, steps))
     rows = rows[steps[rows] > 0][: 1 + effort.starts]
-    return [Descent()(landscape, neighbours.point(row)) for row in rows]
+    starts = [*map(neighbours.point, rows), *linearised_steps(landscape, point)]
+    return [Descent()(landscape, start) for start in starts]

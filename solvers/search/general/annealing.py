@@ -10,6 +10,7 @@ _HOTTEST, _COLDEST = 0.3, 0.01
 """As shares of the typical change in cost from a point to its neighbours."""
 _SECOND_CHANGE = 0.4
 _SWAP_CHANCE = 0.4
+_MERGE_CHANCE = 0.15
 _SMALLEST_STEP = 1e-3
 
 
@@ -49,4 +50,10 @@ def _neighbours(landscape: Landscape, rng: np.random.Generator, position: Floats
         swap &= other != old
         rows[changed, partners] = np.where(swap, old, other)
         rows[changed, entries] = np.where(swap, other, new)
+    if (categories := position[landscape.categorical]).size > 2:
+        # Some or all of one category join another, which single changes may reach only uphill.
+        old, new = rng.choice(categories, (2, _BATCH, 1))
+        merging, share = rng.random((2, _BATCH, 1))
+        joins = (merging < _MERGE_CHANCE) & (rng.random(rows.shape) < 2 * share)
+        rows = np.where(joins & landscape.categorical & (position == old), new, rows)
     return landscape.clip(rows)

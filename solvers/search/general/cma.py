@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bilevel.numerical.landscape import Landscape, Point
+from bilevel.numerical.landscape import Landscape
 from bilevel.variables import Floats
 
 _SMALLEST_STEP = 1e-10
@@ -21,8 +21,8 @@ def default_population(landscape: Landscape) -> int:
 
 def cma_es(
     landscape: Landscape, rng: np.random.Generator, start: Floats, step: float, population: int
-) -> Iterator[Point]:
-    """Each generation's best point, until the run has converged. `step` is a share of the box.
+) -> Iterator[Floats]:
+    """Each generation's best position, until the run has converged. `step` is a share of the box.
 
     Less violation ranks first. A sample outside the bounds is replaced by its nearest point inside.
     """
@@ -53,7 +53,7 @@ def cma_es(
         rows[:, real] = mean + step * width * ((normal * deviations) @ axes.T)
         batch = landscape.evaluate(landscape.clip(rows))
         order = batch.order()
-        yield batch.point(order[0])
+        yield batch.positions[order[0]]
         recent.append(batch.point(order[0]).rank)
         if len(recent) == recent.maxlen and np.allclose(recent, recent[-1], _FLAT, _FLAT):
             return

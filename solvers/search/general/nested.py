@@ -12,6 +12,8 @@ from bilevel.variables import Floats
 from solvers.run import Run
 from solvers.search.general.responses import Responder, responder
 
+_MOST_TRUST = 16
+"""The most evaluations between two audits, in units of what the last one cost."""
 _KEPT = 16
 """Audited decisions, to fall back on when a later audit refutes the best."""
 _CAUTION = 0.1
@@ -49,28 +51,37 @@ class Nested:
         self._answered = np.empty((0, len(anchor)))
         self._audited: list[_Answered] = []
         self._candidate: _Answered | None = None
-        self._next_audit = 0
-        self.audits = 0
+        self._next_audit, self._trust = 0, 1
 
     @property
     def best(self) -> Point:
         return self._audited[0].point
 
-    def start(self, decision: Floats) -> Point:
-        """Answer a decision far from the earlier ones, for which a warm start is of no use."""
-        self._audit(decision, None)
-        return self.landscape.at(decision)
+    def audit(self, decision: Floats, response: Floats | None = None) -> None:
+        """Search the follower globally, and recommend the best decision so audited."""
+        before, decisions = self._run.evaluations, decision[np.newaxis].copy()
+        self._problem.repair_leader(decisions)
+        self._answered = self._responder.audit(decisions[0], response)[np.newaxis]
+        upheld = response is not None and np.allclose(self._answered, response, 1e-3, 1e-3)
+        self._trust = min(2 * self._trust, _MOST_TRUST) if upheld else 1
+        self._audited.append(_Answered(self._raw.evaluate(decisions).point(0), self._answered[0]))
+        self._audited.sort(key=lambda answered: answered.point.rank)
+        del self._audited[_KEPT:]
+        point, response = self._audited[0]
+        if math.isfinite(point.cost):
+            self._run.report(self._problem.solution(point.position, response))
+        self._next_audit = self._run.evaluations + self._trust * (self._run.evaluations - before)
 
     def settle(self) -> None:
         """Audit the decision that looks best, if it beats the recommendation."""
         candidate, self._candidate = self._candidate, None
         if candidate is not None:
-            self._audit(candidate.point.position, candidate.response)
+            self.audit(candidate.point.position, candidate.response)
 
     def recheck(self) -> None:
         """Audit the recommendation again, with new samples."""
         point, response = self._audited.pop(0)
-        self._audit(point.position, response)
+        self.audit(point.position, response)
 
     def _count(self, leader_evaluations: int, follower_evaluations: int) -> None:
         if self._run.remaining == 0:
@@ -103,16 +114,3 @@ class Nested:
             return terms
         unanswered = self._problem.follower.violation(*point).sum(axis=1, keepdims=True)
         return np.hstack([terms, unanswered])
-
-    def _audit(self, decision: Floats, response: Floats | None) -> None:
-        before, decisions = self._run.evaluations, decision[np.newaxis].copy()
-        self._problem.repair_leader(decisions)
-        self._answered = self._responder.audit(decisions[0], response)[np.newaxis]
-        self._audited.append(_Answered(self._raw.evaluate(decisions).point(0), self._answered[0]))
-        self._audited.sort(key=lambda answered: answered.point.rank)
-        del self._audited[_KEPT:]
-        point, response = self._audited[0]
-        if math.isfinite(point.cost):
-            self._run.report(self._problem.solution(point.position, response))
-        self.audits += 1
-        self._next_audit = 2 * self._run.evaluations - before

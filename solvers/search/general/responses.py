@@ -74,7 +74,8 @@ class WarmFollower:
         self._decisions = np.empty((_REMEMBERED, space.size))
         self._responses = np.empty((_REMEMBERED, problem.follower.space.size))
         self._answers, self._spread = 0, 1.0
-        self._relaxing, self._nudging, self._favouring = _Habit(16), _Habit(128), _Habit(8)
+        self._relaxing, self._nudging = _Habit(16), _Habit(128)
+        self._rescuing, self._favouring = _Habit(2), _Habit(8)
 
     def answer(self, decisions: Floats) -> Floats:
         return np.array([self._answer(decision) for decision in decisions])
@@ -88,6 +89,7 @@ class WarmFollower:
         self._relaxing.record(paid=bool(len(own.tolerance)))
         refuted = response is not None and findings.optima[0].beats(own.at(response), margin)
         self._nudging.record(paid=refuted)
+        self._rescuing.record(paid=response is None or refuted)
         if response is None or refuted:
             self._answers = 0  # The earlier answers would lead back into the wrong basin.
         return self._remember(decision, self._favoured(own, leaders, findings))
@@ -96,11 +98,11 @@ class WarmFollower:
         own, leaders = self._follower.views(decision)
         offsets = (self._decisions[: self._answers] - decision) / self._unit
         start = own.clip(self._responses[np.vecdot(offsets, offsets).argmin()])
+        findings = Findings([self._nudged(own, self._descend(own, start))], self._spread)
         # No descent changes a whole entry.
-        if own.whole.any() or (optimum := self._descend(own, start)).violation:
-            findings = explore(own, self._rng, _AUDIT, [start])
-        else:
-            findings = Findings([self._nudged(own, optimum)], self._spread)
+        if own.whole.any() or (self._rescuing and findings.optima[0].violation):
+            findings = explore(own, self._rng, _AUDIT, [findings.optima[0].position])
+            self._rescuing.record(paid=not findings.optima[0].violation)
         if self._favouring:
             return self._remember(decision, self._favoured(own, leaders, findings))
         return self._remember(decision, findings.optima[0].position)

@@ -34,6 +34,7 @@ class Mixed(BilevelProblem):
             sense="max",
             objective=Objective("", self._leader_value),
             constraints=[Constraint("small", "", lambda x, y: y["m"] - 7.0)],
+            trusted=True,  # Otherwise NaN is refused.
         )
         self.follower = Level(
             variables=[Variable("m", "integer", (), 0, 20), Variable("s", "real", (), -1, 1)],
