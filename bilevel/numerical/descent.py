@@ -9,10 +9,15 @@ import math
 import numpy as np
 from scipy.optimize import nnls
 
+from bilevel.numerical.differences import FORWARD, Differences
 from bilevel.numerical.landscape import Landscape, Point
-from bilevel.variables import Flags, Floats
+from bilevel.numerical.line import Line
+from bilevel.variables import Floats
 
-_MOST_BACKTRACKS = 12
+_MOST_STALLS = 4
+"""Steps in a row that hardly lower the violation."""
+_LEVEL = 1e-3
+"""A slope counts as level at this share of the steepest one seen."""
 _FIRST_STEP = 0.1
 """As a share of the box, while no curvature is known."""
 _ROUNDING = 4e-15
@@ -22,44 +27,6 @@ _REPAIRS = (1.0, 0.3, 0.03)
 """The shares of the violation that a step tries to remove, until the linear model allows one."""
 
 
-class Differences:
-    """Finite differences within the bounds, each Jacobian as one batch."""
-
-    def __init__(self, step: float, resolution: float, *, central: bool) -> None:
-        self.step, self.central = step, central
-        self.resolution = resolution
-        """Shorter moves are lost in the slopes' errors. Like `step`, it is a share of `scale`."""
-
-    @staticmethod
-    def scale(landscape: Landscape, position: Floats) -> Floats:
-        return np.minimum(landscape.width, np.maximum(np.abs(position), 1.0))[landscape.real]
-
-    def slopes(self, landscape: Landscape, point: Point, scale: Floats) -> Floats:
-        """Shape (terms, real entries). A slope that is undefined counts as 0."""
-        real = landscape.real
-        here, size = point.position[real], len(scale)
-        ahead, behind = here + self.step * scale, here - self.step * scale
-        if self.central:
-            ahead = np.minimum(ahead, landscape.upper[real])
-            behind = np.maximum(behind, landscape.lower[real])
-            moved = np.concatenate([ahead, behind])
-        else:
-            ahead = moved = np.where(ahead > landscape.upper[real], behind, ahead)
-            behind = here
-        rows = point.position[np.newaxis].repeat(len(moved), axis=0)
-        index = np.arange(len(moved))
-        rows[index, real.nonzero()[0][index % size]] = moved
-        terms = landscape.terms(rows)
-        slopes = (terms[:size] - (terms[size:] if self.central else point.terms)).T / (
-            ahead - behind
-        )
-        return slopes if math.isfinite(slopes.sum()) else np.where(np.isfinite(slopes), slopes, 0.0)
-
-
-FORWARD = Differences(3e-8, 1e-7, central=False)
-CENTRAL = Differences(3e-6, 1e-10, central=True)
-
-
 class Descent:
     """Keeps what it learns of the curvature from one call to the next."""
 
@@ -67,6 +34,7 @@ class Descent:
         self._differences, self._most_steps = differences, most_steps
         self.negligible_gain = 0.0
         """A step that promises no more than this is the last."""
+        self._steepest = 0.0
         self._factor: Floats | None = None
         """S, where S·Sᵀ estimates the inverse of the Lagrangian's Hessian."""
 
@@ -77,52 +45,51 @@ class Descent:
         inherited = self._factor is not None
         with np.errstate(all="ignore"):
             point, converged = self._descend(landscape, start)
-            if not converged:
+            if inherited and not converged:
                 self._factor = None
-                if inherited:
-                    point, _ = self._descend(landscape, point)
+                point, converged = self._descend(landscape, point)
+        if not converged:
+            self._factor = None
         return point
 
-    def unhindered(self, landscape: Landscape, start: Floats) -> Point:
-        """A local optimum without the constraints, which can wall a descent in, far from it."""
-        free = landscape.relaxed(len(landscape.tolerance))
+    def unhindered(self, landscape: Landscape, start: Floats, dropped: int) -> Point:
+        """A local optimum without the first constraints, which can wall a descent in."""
+        free = landscape.relaxed(dropped)
         return landscape.at(self(free, free.at(start)).position)
 
     def _descend(self, landscape: Landscape, point: Point) -> tuple[Point, bool]:
-        differences, real = self._differences, landscape.real
+        differences, width = self._differences, landscape.width[landscape.real]
         slack, penalty = _SLACK * landscape.tolerance, np.zeros(len(landscape.tolerance))
         scale = differences.scale(landscape, point.position)
         slopes = differences.slopes(landscape, point, scale)
-        unscaled = self._factor is None
+        steepness = math.hypot(*(slopes[0] * width).tolist())
+        self._steepest, unscaled = max(self._steepest, steepness), self._factor is None
         if self._factor is None:
-            steepness = float(np.linalg.norm(slopes[0] * landscape.width[real])) or 1.0
-            self._factor = np.diag(landscape.width[real] * math.sqrt(_FIRST_STEP / steepness))
-        factor, best, converged = self._factor, point, False
+            self._factor = np.diag(width * math.sqrt(_FIRST_STEP / (steepness or 1.0)))
+        factor, best, converged, stalls = self._factor, point, False, 0
         for _ in range(self._most_steps):
             excess = point.terms[1:] - slack
-            planned = _plan(landscape, point.position, factor, slopes, excess)
-            if planned is None:
+            if (plan := _plan(landscape, point.position, factor, slopes, excess)) is None:
                 break
-            whitened, multipliers, left = planned
+            whitened, multipliers, left = plan
             move = factor @ whitened
-            gain = -float(slopes[0] @ move)
+            gain, feasible = -float(slopes[0] @ move), True
             if len(penalty):
                 penalty = np.maximum(1.5 * multipliers, (penalty + 1.5 * multipliers) / 2)
                 gain += float(penalty @ (np.maximum(excess, 0.0) - left))
+                feasible = bool((excess <= slack).all())
             length = min(float((np.abs(move) / scale).max()) / differences.resolution, 1e15)
-            feasible = not len(penalty) or (excess <= slack).all()
-            if feasible and (length <= 1 or gain <= _ROUNDING * abs(point.cost)):
-                converged = True
+            if converged := feasible and (length <= 1 or gain <= _ROUNDING * abs(point.cost)):
                 break
-            flat = ~slopes[1:].any(axis=1) & (excess <= slack)
-            share, moved = _backtrack(landscape, point, move, gain, penalty, length, flat)
-            if moved is None:
-                converged = length < 1e3
+            line = Line(landscape, point, move, length)
+            share, moved = line.search(gain, penalty, slopes[1:])
+            if share == 0:
+                converged = feasible and length < 1e3
                 break
-            point = moved
-            best = point if point.rank < best.rank else best
-            if feasible and gain <= self.negligible_gain and not point.violation:
-                converged = True
+            stalls = stalls + 1 if moved.violation > 0.9 * point.violation > 0 else 0
+            point, best = moved, moved if moved.rank < best.rank else best
+            converged = feasible and gain <= self.negligible_gain and not point.violation
+            if converged or stalls == _MOST_STALLS:
                 break
             scale = differences.scale(landscape, point.position)
             before, slopes = slopes, differences.slopes(landscape, point, scale)
@@ -130,9 +97,19 @@ class Descent:
             bend = (change[0] + multipliers @ change[1:]) @ factor
             _learn(factor, share * whitened, bend, rescale=unscaled)
             unscaled = False
+        # Steps also shrink where the curvature is overrated, but then the slope is still there.
+        converged = converged and _slope_left(factor, whitened, width) <= _LEVEL * self._steepest
         # An earlier point can cost a little less by using up the constraints' tolerances.
         gained_by_tolerance = float(penalty @ landscape.tolerance)
         return best if best.beats(point, gained_by_tolerance) else point, converged
+
+
+def _slope_left(factor: Floats, whitened: Floats, width: Floats) -> float:
+    """The length of the Lagrangian's slope that a planned move implies, across the box."""
+    try:
+        return math.hypot(*(np.linalg.solve(factor.T, whitened) * width).tolist())
+    except np.linalg.LinAlgError:
+        return math.inf
 
 
 def _plan(
@@ -179,53 +156,6 @@ def _least_distance(normals: Floats, over: Floats) -> Floats | None:
         return None
     multipliers[usable] = weights * farthest / (residual**2 * lengths[usable])
     return multipliers
-
-
-def _backtrack(
-    landscape: Landscape,
-    point: Point,
-    move: Floats,
-    gain: float,
-    penalty: Floats,
-    length: float,
-    flat: Flags,
-) -> tuple[float, Point | None]:
-    """The first share of `move` that lowers cost plus penalties enough, and where it leads.
-
-    The model cannot see the `flat` constraints, so a move that breaks one stops just before it.
-    """
-
-    def ahead(share: float) -> Point:
-        position = point.position.copy()
-        position[landscape.real] += share * move
-        return landscape.evaluate(landscape.clip(position)[np.newaxis]).point(0)
-
-    def blocked(at: Point) -> bool:
-        return at.violation > 0 and bool((at.terms[1:] > landscape.tolerance)[flat].any())
-
-    def merit(at: Point) -> float:
-        return at.cost + float(penalty @ np.maximum(at.terms[1:], 0.0)) if len(penalty) else at.cost
-
-    share, before = 1.0, merit(point)
-    for _ in range(_MOST_BACKTRACKS):
-        if blocked(trial := ahead(share)):
-            share, beyond, trial = 0.0, share, point
-            while (beyond - share) * length > 1:
-                if blocked(middle := ahead((share + beyond) / 2)):
-                    beyond = (share + beyond) / 2
-                else:
-                    share, trial = (share + beyond) / 2, middle
-            if share == 0:
-                break
-        rise = merit(trial) - before
-        # The penalties can be far too small at first, so a step towards feasibility counts too.
-        if rise <= -1e-4 * share * gain or trial.violation < (1 - share / 10) * point.violation:
-            return share, trial
-        parabola = share * gain / (2 * (rise + share * gain)) if gain > 0 and rise < math.inf else 0
-        share *= min(max(parabola, 0.05), 0.5)
-        if share * length < 1:
-            break
-    return 0.0, None
 
 
 def _learn(factor: Floats, step: Floats, bend: Floats, *, rescale: bool) -> None:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bilevel.numerical.descent import CENTRAL, Descent
+from bilevel.numerical.descent import Descent
+from bilevel.numerical.differences import CENTRAL
 from bilevel.numerical.landscape import Batch, Landscape, Point, tie_margin
 from bilevel.numerical.linearised import linearised_steps
 from bilevel.numerical.slsqp import slsqp
@@ -51,7 +52,8 @@ def explore(
         starts += map(each.point, each.order())
     if len(landscape.tolerance):
         descent, cheapest = Descent(), samples.positions[samples.cost.argmin()]
-        starts.append(descent(landscape, descent.unhindered(landscape, cheapest)))
+        free = descent.unhindered(landscape, cheapest, len(landscape.tolerance))
+        starts.append(descent(landscape, free))
     optima = sorted((effort.descend(landscape, start) for start in starts), key=_rank)
 
     spread = samples.spread()

@@ -102,8 +102,7 @@ def favour_leader(
     tolerance = np.concatenate([own.tolerance, leader.tolerance])
     leaning, position = replace(own, terms=leaning_terms, tolerance=tolerance), choice.position
     if choice.violation and len(own.tolerance):  # The follower's constraints may lie in the way.
-        unhindered = leaning.relaxed(len(own.tolerance))
-        position = Descent()(unhindered, unhindered.at(position)).position
+        position = Descent().unhindered(leaning, position, len(own.tolerance)).position
     position = Descent()(leaning, leaning.at(position)).position
     settled = effort.descend(own, own.at(position))
     if optimum.beats(settled, tie_margin(optimum.cost, findings.spread)):

@@ -4,7 +4,7 @@ import numpy as np
 
 from bilevel.linear.matrices import Ranges
 from bilevel.linear.program import Limit, Program
-from bilevel.numerical.descent import CENTRAL
+from bilevel.numerical.differences import CENTRAL
 from bilevel.numerical.landscape import Landscape, Point
 
 _LIMIT = Limit(nodes=2000)

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from bilevel.numerical.descent import FORWARD
+from bilevel.numerical.differences import FORWARD
 from bilevel.numerical.landscape import Landscape, Point
 from bilevel.variables import Floats
 

@@ -44,6 +44,8 @@ class Nested:
         self._leader_terms = LevelTerms(problem.leader, problem.leader.constraints, probe)
         self._count(int(bool(problem.leader.constraints)), 0)
         tolerance = _CAUTION * self._leader_terms.tolerance
+        self.leader_constraint_count = len(tolerance)
+        """They come first in the landscape. The followers' violation is one more."""
         tolerance = np.append(tolerance, [0.0] * bool(problem.follower.constraints))
         box = space.lower, space.upper, space.whole, space.categorical
         self._raw = Landscape(*box, self._answered_terms, tolerance)

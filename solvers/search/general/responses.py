@@ -109,7 +109,7 @@ class WarmFollower:
 
     def _descend(self, own: Landscape, start: Floats) -> Point:
         if self._relaxing:
-            free = self._free_descent.unhindered(own, start)
+            free = self._free_descent.unhindered(own, start, len(own.tolerance))
             self._relaxing.record(paid=not free.violation)
             if not free.violation:
                 return free

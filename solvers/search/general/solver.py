@@ -7,7 +7,8 @@ import itertools
 import numpy as np
 
 from bilevel import BilevelProblem
-from bilevel.numerical.descent import Descent, Differences
+from bilevel.numerical.descent import Descent
+from bilevel.numerical.differences import Differences
 from bilevel.numerical.landscape import Landscape
 from bilevel.variables import Floats
 from solvers.base import FollowerUse, Solver
@@ -59,8 +60,8 @@ class Search(Solver):
 
 def _evolve(nested: Nested, rng: np.random.Generator, start: Floats, restart: int) -> None:
     landscape, latest = nested.landscape, start
-    if len(landscape.tolerance):
-        latest = _descent(landscape).unhindered(landscape, start).position
+    if dropped := nested.leader_constraint_count:
+        latest = _descent(landscape).unhindered(landscape, start, dropped).position
     _descend(nested, latest)
     population = default_population(landscape) << min(restart, _MOST_DOUBLINGS)
     next_descent = _FIRST_DESCENT
