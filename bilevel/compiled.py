@@ -64,3 +64,16 @@ def lean_kernel(function: Function) -> Function:
 def inline_kernel(function: Function) -> Function:
     """A one-line kernel that is pasted into its callers. It may give a lean one an array's view."""
     return _compile(function, inline="always")
+
+
+def inner_kernel(function: Function) -> Function:
+    """A lean kernel that only other kernels may call, which makes it much quicker to compile."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=False)
+
+
+def fused_kernel(function: Function) -> Function:
+    """An inner kernel that becomes part of its callers.
+
+    A call copies about eight words for each array in its tuples, which can cost more than its body.
+    """
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)

@@ -18,7 +18,8 @@ TOLERANCE = 1e-9
 
 @lean_kernel
 def shannon_mbps(bandwidth_mhz: float, snr: float) -> float:
-    return bandwidth_mhz / math.log(2.0) * math.log1p(snr)
+    # Only small values need `log1p`, which takes three times as long.
+    return bandwidth_mhz / math.log(2.0) * (math.log(1.0 + snr) if snr > 1.0 else math.log1p(snr))
 
 
 @lean_kernel

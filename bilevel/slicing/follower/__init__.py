@@ -1,4 +1,4 @@
-"""The exact follower of the slicing problem. docs/follower.md explains the method."""
+"""The exact follower of the slicing problem. docs/referee.md explains the method."""
 
 from bilevel.slicing.follower.search import REFEREE_WORK, SOLVER_WORK, respond
 

@@ -5,9 +5,10 @@ A user's links (its gains on the sub-channels that it holds) are always sorted, 
 
 import math
 
-from bilevel.compiled import lean_kernel
-from bilevel.slicing.follower.task import Record, Records, record_type
+from bilevel.compiled import fused_kernel, inner_kernel
+from bilevel.slicing.follower.task import Record, Records, larger, record_type
 from bilevel.slicing.formulas import satisfaction, shannon_mbps
+from bilevel.variables import Floats
 
 LINK = record_type(reals="snr_per_w noise_w useful_w", integers="user subchannel")
 """`noise_w` is 1 / `snr_per_w`. Power above `useful_w` is forbidden or adds no rate."""
@@ -23,23 +24,23 @@ SPAN = record_type(
 corner to its high end. Slopes are the rate's, from inside the interval."""
 
 
-@lean_kernel
-def insert_link(task: Record, links: Records, snr_per_w: float, user: int, subchannel: int) -> None:
-    """Insert a link into its place. All of `links` but the last entry are filled and sorted."""
-    place = len(links) - 1
-    while place > 0 and links[place - 1].snr_per_w < snr_per_w:
-        links[place] = links[place - 1]
-        place -= 1
-    link = links[place]
-    link.snr_per_w, link.noise_w = snr_per_w, 1.0 / snr_per_w
-    link.useful_w = task.max_power_w
-    if snr_per_w * task.max_power_w > task.saturation_snr:
-        saturated = snr_per_w >= task.saturation_snr / task.min_power_w
-        link.useful_w = task.min_power_w if saturated else task.saturation_snr / snr_per_w
-    link.user, link.subchannel = user, subchannel
+@inner_kernel
+def rank_links(task: Record, gains: Floats, user: int, links: Records) -> None:
+    """Fill `links` from one gain for each sub-channel. Equal gains keep their order."""
+    for subchannel in range(task.subchannels):
+        snr_per_w, place = gains[subchannel], 0
+        for other in range(task.subchannels):  # Counting has no branches, so it beats a sort.
+            place += (gains[other] > snr_per_w) | (gains[other] == snr_per_w) & (other < subchannel)
+        link = links[place]
+        link.snr_per_w, link.noise_w = snr_per_w, 1.0 / snr_per_w
+        link.useful_w = task.max_power_w
+        if snr_per_w * task.max_power_w > task.saturation_snr:
+            saturated = snr_per_w >= task.saturation_snr / task.min_power_w
+            link.useful_w = task.min_power_w if saturated else task.saturation_snr / snr_per_w
+        link.user, link.subchannel = user, subchannel
 
 
-@lean_kernel
+@fused_kernel
 def _water_fill(
     task: Record, links: Records, extra_w: float, from_below: bool
 ) -> tuple[int, int, float]:
@@ -72,7 +73,7 @@ def _water_fill(
     return full, full, task.min_power_w
 
 
-@lean_kernel
+@fused_kernel
 def _link_power_w(
     task: Record, links: Records, place: int, filled: tuple[int, int, float]
 ) -> float:
@@ -84,13 +85,13 @@ def _link_power_w(
     return task.min_power_w
 
 
-@lean_kernel
+@inner_kernel
 def marginal_rate(task: Record, level_w: float) -> float:
     """Mbit/s for one more watt at this water level. The same formula gives a slope's level."""
     return task.bandwidth_mhz / math.log(2.0) / level_w
 
 
-@lean_kernel
+@inner_kernel
 def best_rate(
     task: Record, links: Records, extra_w: float, from_below: bool
 ) -> tuple[float, float]:
@@ -108,7 +109,7 @@ def best_rate(
     return rate + shannon_mbps(task.bandwidth_mhz, joint_snr), slope
 
 
-@lean_kernel
+@inner_kernel
 def write_powers(
     task: Record, links: Records, extra_w: float, spend_all: bool, power_w: Records
 ) -> None:
@@ -124,12 +125,12 @@ def write_powers(
             extra_w -= added_w
 
 
-@lean_kernel
+@inner_kernel
 def most_extra_w(task: Record, links: Records) -> float:
     return len(links) * (task.max_power_w - task.min_power_w)
 
 
-@lean_kernel
+@inner_kernel
 def cover_extra_w(task: Record, links: Records) -> float:
     """The least extra power that covers the user, or infinity if the slice does not have it."""
     extra_w, limit_w = 0.0, min(most_extra_w(task, links), task.spare_w)
@@ -143,14 +144,14 @@ def cover_extra_w(task: Record, links: Records) -> float:
         extra_w = min(extra_w + max(step_w, 1e-15 * extra_w), limit_w)
 
 
-@lean_kernel
+@fused_kernel
 def term(task: Record, links: Records, desired_mbps: float, rate: float, extra_w: float) -> float:
     """The user's part of the follower's objective."""
     task.work += 20
     return satisfaction(rate, desired_mbps, len(links) * task.min_power_w + extra_w, task.budget_w)
 
 
-@lean_kernel
+@inner_kernel
 def fit_span(
     task: Record,
     links: Records,
@@ -160,11 +161,7 @@ def fit_span(
     low_w: float,
     high_w: float,
 ) -> None:
-    """Bound `term + rate_bonus · rate` on an interval. An end given as NaN stays as it is.
-
-    ln(rate) is concave, so it lies below its tangent at either end. With a tangent in its place
-    the term is convex, and lies below its chord from that end to where the tangents cross.
-    """
+    """Bound `term + rate_bonus · rate` on an interval. An end given as NaN stays as it is."""
     if not math.isnan(low_w):
         rate, span.low_slope = best_rate(task, links, low_w, False)
         span.low_w, span.low_mbps = low_w, rate
@@ -173,15 +170,25 @@ def fit_span(
         rate, span.high_slope = best_rate(task, links, high_w, True)
         span.high_w, span.high_mbps = high_w, rate
         span.high_value = term(task, links, desired_mbps, rate, high_w) + rate_bonus * rate
+    fit_corner(task, links, desired_mbps, rate_bonus, span)
+
+
+@inner_kernel
+def fit_corner(
+    task: Record, links: Records, desired_mbps: float, rate_bonus: float, span: Record
+) -> None:
+    """Complete a span whose ends are set.
+
+    With a tangent in place of ln(rate) the term is convex, and lies below its chord from that end
+    to where the tangents cross.
+    """
     width_w = span.high_w - span.low_w
     span.corner_w, span.corner_value = span.low_w, span.low_value
-    low_growth, high_growth = span.low_slope / span.low_mbps, span.high_slope / span.high_mbps
-    if width_w <= 0.0 or low_growth <= high_growth:
+    if width_w <= 0.0:
         return
-    rise = math.log(span.high_mbps / span.low_mbps)
-    offset_w = min(max((rise - high_growth * width_w) / (low_growth - high_growth), 0.0), width_w)
-    exponent = max(low_growth * offset_w, rise - high_growth * (width_w - offset_w))
-    rate = span.low_mbps * math.exp(exponent)
+    offset_w, rate = tangents_cross(
+        span.low_mbps, span.low_slope, span.high_mbps, span.high_slope, width_w
+    )
     value = term(task, links, desired_mbps, rate, span.low_w + offset_w) + rate_bonus * rate
     if value > between(span, span.low_value, span.high_value, span.low_w + offset_w):
         # A corner on an end would be a vertical piece, so keep it just inside.
@@ -189,17 +196,33 @@ def fit_span(
         span.corner_w, span.corner_value = span.low_w + offset_w, value
 
 
-@lean_kernel
+@inner_kernel
+def tangents_cross(
+    low_mbps: float, low_slope: float, high_mbps: float, high_slope: float, width_w: float
+) -> tuple[float, float]:
+    """ln(rate) is concave, so it lies below its tangents at an interval's ends.
+
+    Returns how far into the interval they cross, and the rate that they allow there.
+    """
+    low_growth, high_growth = low_slope / low_mbps, high_slope / high_mbps
+    if width_w <= 0.0 or low_growth <= high_growth:
+        return 0.0, low_mbps
+    rise = math.log(high_mbps / low_mbps)
+    offset_w = min(max((rise - high_growth * width_w) / (low_growth - high_growth), 0.0), width_w)
+    exponent = max(low_growth * offset_w, rise - high_growth * (width_w - offset_w))
+    return offset_w, low_mbps * math.exp(exponent)
+
+
+@inner_kernel
 def priced_value(span: Record, watt_price: float) -> float:
     """A bound on the most that the term, less the price of its extra power, reaches on a span."""
-    return max(
-        span.low_value - watt_price * span.low_w,
-        span.corner_value - watt_price * span.corner_w,
-        span.high_value - watt_price * span.high_w,
+    at_ends = larger(
+        span.low_value - watt_price * span.low_w, span.high_value - watt_price * span.high_w
     )
+    return larger(at_ends, span.corner_value - watt_price * span.corner_w)
 
 
-@lean_kernel
+@inner_kernel
 def between(span: Record, at_low: float, at_high: float, extra_w: float) -> float:
     """The value at `extra_w` of the line with these values at the span's ends."""
     if extra_w <= span.low_w:

@@ -2,7 +2,7 @@
 
 import math
 
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import fused_kernel, inner_kernel
 from bilevel.slicing.follower.curves import best_rate, term, write_powers
 from bilevel.slicing.follower.power import Plan, held, share_power
 from bilevel.slicing.follower.task import TIE, Record, Records, lowest_tie, scale, set_aside
@@ -13,7 +13,7 @@ _LEADER_NUDGE = 1e-7
 """The leader's say, relative to the follower's value, when two optima of the powers tie."""
 
 
-@lean_kernel
+@inner_kernel
 def _score(task: Record, plan: Plan) -> tuple[float, float]:
     """The follower's value and the total rate, with the unspent power on the uncovered users."""
     covered = len(plan.seats) - 1
@@ -28,7 +28,7 @@ def _score(task: Record, plan: Plan) -> tuple[float, float]:
     return value, total_mbps + best_rate(task, held(plan, covered), max(left_w, 0.0), False)[0]
 
 
-@lean_kernel
+@inner_kernel
 def settle(task: Record, plan: Plan, boxes: Records) -> tuple[float, float, float]:
     """Give a plan its best powers. Returns (follower's value, its bound, leader's earnings).
 
@@ -42,17 +42,19 @@ def settle(task: Record, plan: Plan, boxes: Records) -> tuple[float, float, floa
         tie = TIE * max(scale(task), value)
         lowest = max(value, task.best_value) - tie
         bonus = _LEADER_NUDGE / TIE * tie / total_mbps
+        for seat in plan.seats:
+            seat.kept_w = seat.extra_w
         share_power(task, plan, boxes, bonus, value, False)
         nudged_value, nudged_mbps = _score(task, plan)
         if nudged_value >= lowest and nudged_mbps >= total_mbps:
             total_mbps = nudged_mbps
         else:
-            share_power(task, plan, boxes, 0.0, lowest_tie(task), False)
-            _score(task, plan)
+            for seat in plan.seats:
+                seat.extra_w = seat.kept_w
     return value, bound, earnings(task.price, task.coverage_weight, total_mbps, len(plan.seats) - 1)
 
 
-@lean_kernel
+@inner_kernel
 def offer(task: Record, plan: Plan, boxes: Records, answer: Floats) -> None:
     """Make the plan the answer, a row of users and a row of powers, if it is the best so far."""
     value, bound, earned = settle(task, plan, boxes)
@@ -69,7 +71,7 @@ def offer(task: Record, plan: Plan, boxes: Records, answer: Floats) -> None:
                 answer[0, link.subchannel] = link.user
 
 
-@lean_kernel
+@fused_kernel
 def is_dominated(task: Record, plan: Plan, boxes: Records) -> bool:
     """Whether a plan would do no better than the answer, for the follower or for the leader."""
     _, bound, earned = settle(task, plan, boxes)

@@ -7,7 +7,7 @@ span for each user, and its bound is a fractional knapsack over the spans' lines
 import math
 from typing import NamedTuple
 
-from bilevel.compiled import inline_kernel, lean_kernel
+from bilevel.compiled import fused_kernel, inline_kernel, inner_kernel
 from bilevel.slicing.follower.curves import (
     best_rate,
     cover_extra_w,
@@ -16,18 +16,31 @@ from bilevel.slicing.follower.curves import (
     priced_value,
     term,
 )
-from bilevel.slicing.follower.task import Record, Records, record_type, scale
+from bilevel.slicing.follower.task import Record, Records, haste, record_type, scale
 
 SEAT = record_type(
-    reals="desired_mbps cover_w extra_w low_w high_w rate_weight", integers="user count kin"
+    reals="""
+    desired_mbps least_w most_w cover_w extra_w kept_w low_w high_w
+    rate_per_w favourite_mbps surplus_mbps deficit_mbps excess_mbps
+    weight least_weight plain_weight most_weight step_slope step_share
+    """,
+    integers="user count kin points point next_point last_favourite",
 )
-"""A user who is to be covered with `count` sub-channels. `extra_w` is its best power so far, and
-`low_w` to `high_w` holds all of its powers that can still matter. Users of one `kin` are alike."""
+"""A user who is to be covered with `count` sub-channels. Users of one `kin` are alike.
+
+Its extra power is searched from `least_w` to `most_w`, and `extra_w` is the best so far. `low_w` to
+`high_w` holds all of its powers that can still matter.
+
+The fields from `rate_per_w` and from `points` on belong to `outline` and `conflicts`: μ, the
+favourites' Σ w_k, the largest deficit that leaves it covered, its deficit in the last assignment,
+and how far that exceeds the knapsack's; its weight with that weight's limits; and its place there.
+"""
 
 MOST_BOXES = 256
 _PRECISION = 1e-14
 """Relative. At a smooth optimum it leaves the powers, and so the leader's value, right to 1e-7."""
 _MOST_SPLITS = 20_000
+_MOST_ENCLOSING_SPLITS = 40
 
 
 class Plan(NamedTuple):
@@ -45,7 +58,7 @@ def held(plan: Plan, seat: int) -> Records:
     return plan.links[seat, : plan.seats[seat].count]
 
 
-@lean_kernel
+@inner_kernel
 def relax(task: Record, box: Records) -> tuple[float, float]:
     """Maximise the spans' lines within the spare power. Returns (bound, price of a watt).
 
@@ -84,7 +97,7 @@ def relax(task: Record, box: Records) -> tuple[float, float]:
     return bound, watt_price
 
 
-@lean_kernel
+@inner_kernel
 def share_power(
     task: Record, plan: Plan, boxes: Records, rate_bonus: float, cutoff: float, enclose: bool
 ) -> tuple[float, float]:
@@ -100,8 +113,10 @@ def share_power(
     while depth >= 0:
         box = boxes[depth, :covered]
         bound, watt_price = relax(task, box)
-        resolution = _PRECISION * max(1.0, best)
+        resolution = (_PRECISION + haste(task)) * max(1.0, best)
         if bound < cutoff or (not enclose and bound <= best + resolution):
+            if bound >= cutoff:
+                bound_left = max(bound_left, bound)
             depth -= 1
             continue
         value, loosest = _value_at_points(task, plan, box, rate_bonus)
@@ -110,9 +125,11 @@ def share_power(
             for seat in range(covered):
                 plan.seats[seat].extra_w = box[seat].point_w
         if enclose:
-            resolution = max(min(0.2 * (best - cutoff), 1e-3 * best), 1e-11 * scale(task))
+            rough = min(0.2 * (best - cutoff), 1e-3 * best)
+            resolution = max(resolution, rough, 1e-11 * scale(task))
         splits += 1
-        exhausted = depth + 1 == MOST_BOXES or splits > _MOST_SPLITS
+        exhausted = splits > (_MOST_ENCLOSING_SPLITS if enclose else _MOST_SPLITS)
+        exhausted |= depth + 1 == MOST_BOXES
         if loosest < 0 or bound - value <= resolution or exhausted:
             bound_left = max(bound_left, bound)
             if enclose:
@@ -121,27 +138,28 @@ def share_power(
         else:
             _split(task, plan, box, boxes[depth + 1, :covered], loosest, rate_bonus)
             depth += 1
-    return best, max(best, bound_left)
+    return best, bound_left if enclose else max(best, bound_left)
 
 
-@lean_kernel
+@fused_kernel
 def _open_first_box(task: Record, plan: Plan, box: Records, rate_bonus: float) -> bool:
     free_w = task.spare_w
     for index in range(len(box)):
         seat = plan.seats[index]
         seat.cover_w = cover_extra_w(task, held(plan, index))
         seat.low_w, seat.high_w = math.inf, -math.inf
-        free_w -= seat.cover_w
-        if free_w < 0.0:
+        free_w -= max(seat.cover_w, seat.least_w)
+        if free_w < 0.0 or seat.cover_w > seat.most_w:
             return False
     for index in range(len(box)):
         seat, links = plan.seats[index], held(plan, index)
-        high_w = min(most_extra_w(task, links), seat.cover_w + free_w)
-        fit_span(task, links, seat.desired_mbps, rate_bonus, box[index], seat.cover_w, high_w)
+        low_w = max(seat.cover_w, seat.least_w)
+        high_w = min(most_extra_w(task, links), seat.most_w, low_w + free_w)
+        fit_span(task, links, seat.desired_mbps, rate_bonus, box[index], low_w, high_w)
     return True
 
 
-@lean_kernel
+@fused_kernel
 def _value_at_points(
     task: Record, plan: Plan, box: Records, rate_bonus: float
 ) -> tuple[float, int]:
@@ -160,7 +178,7 @@ def _value_at_points(
     return total, loosest
 
 
-@lean_kernel
+@fused_kernel
 def _split(
     task: Record, plan: Plan, box: Records, top: Records, seat: int, rate_bonus: float
 ) -> None:
@@ -176,7 +194,7 @@ def _split(
         fit_span(task, links, desired_mbps, rate_bonus, box[seat], cut_w, high_w)
 
 
-@lean_kernel
+@fused_kernel
 def _widen_ranges(task: Record, plan: Plan, box: Records, watt_price: float, room: float) -> None:
     """Add to the seats' ranges the part of a box that is within `room` of its bound.
 
@@ -202,7 +220,7 @@ def _widen_ranges(task: Record, plan: Plan, box: Records, watt_price: float, roo
         seat.high_w = max(seat.high_w, high_w, span.point_w)
 
 
-@lean_kernel
+@inner_kernel
 def _first_crossing(
     start: float, at_start: float, corner: float, at_corner: float, end: float, at_end: float
 ) -> float:

@@ -4,66 +4,77 @@ import math
 
 import numpy as np
 
-from bilevel.compiled import kernel, lean_kernel
+from bilevel.compiled import fused_kernel, kernel
 from bilevel.slicing.cell import Cell
-from bilevel.slicing.follower.assignment import Board
-from bilevel.slicing.follower.counts import (
-    MOST_PRICES,
+from bilevel.slicing.follower.assignment import Board, search_assignments
+from bilevel.slicing.follower.conflicts import Outlines
+from bilevel.slicing.follower.counts import Trail, next_counts, rank_uncovered
+from bilevel.slicing.follower.curves import LINK, SPAN
+from bilevel.slicing.follower.outline import MOST_POINTS, POINT
+from bilevel.slicing.follower.power import MOST_BOXES, SEAT, Plan
+from bilevel.slicing.follower.tables import (
+    BLOCK,
+    MOST_BLOCKS,
     USER,
     Tables,
-    cover_nobody,
-    search_counts,
+    combine_users,
+    table_work,
     tabulate,
 )
-from bilevel.slicing.follower.curves import LINK, SPAN
-from bilevel.slicing.follower.power import MOST_BOXES, SEAT, Plan
-from bilevel.slicing.follower.task import PROOF_WORK_SHARE, TASK, Record, scale
+from bilevel.slicing.follower.task import PROOF_WORK_SHARE, TASK, Record, Records, has_answer, scale
 from bilevel.slicing.follower.transport import STOP, Market
 from bilevel.slicing.formulas import cover_rate_mbps, saturation_snr
 from bilevel.variables import Floats, Integers
 
-SOLVER_WORK = 2e7
-REFEREE_WORK = 1e9
-"""Work limits for one slice. A unit takes about a nanosecond."""
+SOLVER_WORK = 1e7
+REFEREE_WORK = 2.5e9
+"""Work limits for one leader decision. A unit takes about a nanosecond."""
 
 _TIE_WORK_SHARE = 0.1
 """The share of the work limit that branching may spend while it keeps every tie."""
+_MOST_REPEATED_WORK = 1e8
 
 
 @kernel
 def respond(cell: Cell, leader: Floats, work_limit: float) -> tuple[Floats, Floats]:
     """Follower rows, and each follower's relative gap to its optimum.
 
-    A budget below its sub-channels' floor is read as that floor, which the response overspends.
+    A row's slices share `work_limit`, and one passes on what it leaves. Whatever the limit, a slice
+    gets its tables, as much work again, and a response. A budget below its sub-channels' floor is
+    read as that floor, which the response overspends.
     """
     subchannels, slices = cell.snr_per_w.shape[1], len(cell.price)
     rows, gaps = np.zeros((len(leader), 2 * subchannels)), np.zeros((len(leader), slices))
-    given = np.empty(subchannels, np.int64)
-    most_users = 0
-    for owner in range(slices):
-        most_users = max(most_users, cell.first_user[owner + 1] - cell.first_user[owner])
-    tasks = np.empty(1, TASK)
-    task, tables, board = (
-        tasks[0],
-        _tables(most_users, subchannels),
-        _board(most_users, subchannels),
-    )
-    task.work_limit = work_limit
+    counts, most_users, most_given = np.zeros((len(leader), slices), np.int64), 1, 1
     for row in range(len(leader)):
         for subchannel in range(subchannels):
             rows[row, subchannel] = -1.0
+            if 0 <= leader[row, subchannel] < slices:
+                owner = int(leader[row, subchannel])
+                counts[row, owner] += 1
+                most_given = max(most_given, counts[row, owner])
+                most_users = max(most_users, cell.first_user[owner + 1] - cell.first_user[owner])
+    given, tasks = np.empty(most_given, np.int64), np.empty(1, TASK)
+    task, board = tasks[0], _board(most_users, most_given)
+    tables, trail = _tables(most_users, most_given)
+    for row in range(len(leader)):
+        work_left, waiting = work_limit, 0
         for owner in range(slices):
-            _load(task, tables, given, cell, leader[row], owner)
-            if task.subchannels:
-                gaps[row, owner] = _solve(task, tables, board)
-            for place in range(task.subchannels):
-                rows[row, given[place]] = board.answer[0, place]
-                rows[row, subchannels + given[place]] = board.answer[1, place]
+            waiting += counts[row, owner] > 0
+        for owner in range(slices):
+            if counts[row, owner]:
+                _load(task, tables, given, cell, leader[row], owner)
+                task.work_limit = work_left / waiting
+                gaps[row, owner] = _solve(task, tables, trail, board)
+                work_left, waiting = work_left - task.work, waiting - 1
+                for place in range(task.subchannels):
+                    rows[row, given[place]] = board.answer[0, place]
+                    rows[row, subchannels + given[place]] = board.answer[1, place]
     tasks[0].work = 0.0  # A record does not keep its array alive, so the array is used last.
     return rows, gaps
 
 
-@lean_kernel
+@fused_kernel
 def _load(
     task: Record, tables: Tables, given: Integers, cell: Cell, leader: Floats, owner: int
 ) -> None:
@@ -71,7 +82,7 @@ def _load(
     first_user, subchannels = cell.first_user[owner], cell.snr_per_w.shape[1]
     task.users, task.subchannels = cell.first_user[owner + 1] - first_user, 0
     for subchannel in range(subchannels):
-        if leader[subchannel] == owner:
+        if owner <= leader[subchannel] < owner + 1:
             given[task.subchannels] = subchannel
             task.subchannels += 1
     # Gains that reach the cap at the least power are all alike, and become exact ties.
@@ -91,35 +102,72 @@ def _load(
     task.cover_mbps = cover_rate_mbps(cell.min_rate_mbps[owner]) * (1.0 + 1e-13)
 
 
-@lean_kernel
-def _solve(task: Record, tables: Tables, board: Board) -> float:
+@fused_kernel
+def _solve(task: Record, tables: Tables, trail: Trail, board: Board) -> float:
     """Leave the best response in `board.answer`, and return the relative gap that is left."""
-    tabulate(task, tables, board)
-    task.work, task.ties_until, task.left_open = 0.0, PROOF_WORK_SHARE, 0
-    task.best_value = task.upper_bound = 0.0
-    task.chosen_value = task.chosen_earnings = -math.inf
-    cover_nobody(task, tables, board)
+    tabulate(task, tables, board.ranked, board.first_alike)
+    task.work_limit = max(task.work_limit, table_work(task, task.blocks))
+    task.work, task.ties_until = 0.0, PROOF_WORK_SHARE
+    task.best_value, task.chosen_value, task.chosen_earnings = 0.0, -math.inf, -math.inf
+    upper_bound, may_branch, setbacks = math.inf, False, 0
     # Root nodes alone settle most tasks, and give the others a good response before any branching.
-    search_counts(task, tables, board, False)
-    first_bound = task.upper_bound
-    if task.left_open and task.work < task.work_limit:
+    while True:
+        task.deciding, task.upper_bound, task.left_open = -1, 0.0, 0
+        while True:
+            seats = board.favourite.seats
+            seat_count, bound = next_counts(task, tables, trail, seats, board.boxes[0])
+            if not seat_count:
+                break
+            if seats[seat_count - 1].count:
+                rank_uncovered(task, tables, trail, board.ranked[task.users])
+            search_assignments(task, board, seat_count, bound, may_branch)
+            if setbacks or not has_answer(task):
+                break
+        if seat_count:
+            setbacks = 0 if has_answer(task) else setbacks + 1
+            _demand_more(task, tables, seats[: seat_count - 1], setbacks)
+            continue
+        upper_bound = min(upper_bound, task.upper_bound)
+        if may_branch or not task.left_open or task.work >= task.work_limit:
+            return max(upper_bound - task.best_value, 0.0) / scale(task)
         task.ties_until = min(task.work / task.work_limit + _TIE_WORK_SHARE, PROOF_WORK_SHARE)
-        task.upper_bound = 0.0
-        search_counts(task, tables, board, True)
-    return max(min(first_bound, task.upper_bound) - task.best_value, 0.0) / scale(task)
+        may_branch = True
+
+
+@fused_kernel
+def _demand_more(task: Record, tables: Tables, seats: Records, setbacks: int) -> None:
+    """After counts that gave no response, forbid those of the users whom it left uncovered.
+
+    More setbacks forbid more, so that a response is soon found. No setback lifts all that again.
+    """
+    worst_mbps = -math.inf
+    for seat in seats:
+        worst_mbps = max(worst_mbps, seat.deficit_mbps - seat.surplus_mbps)
+    if setbacks > 3:
+        worst_mbps = min(worst_mbps, 0.0) if setbacks <= 8 else -math.inf
+    for seat in seats:
+        if not seat.deficit_mbps - seat.surplus_mbps < worst_mbps:
+            tables.users[seat.user].fewest = seat.count + 1 + seat.count * setbacks // 32
+    for user in tables.users[: 0 if setbacks else task.users]:
+        user.fewest = 1
+    if table_work(task, task.blocks) < _MOST_REPEATED_WORK:  # The old table is a bound too.
+        combine_users(task, tables.users, tables.priced, tables.rest)
 
 
 @kernel
-def _tables(users: int, subchannels: int) -> Tables:
-    return Tables(
+def _tables(users: int, subchannels: int) -> tuple[Tables, Trail]:
+    tables = Tables(
         np.empty(users, USER),
-        np.empty((users, subchannels)),
+        np.empty((users + 1, subchannels)),
         np.empty((users, subchannels + 1), SPAN),
-        np.empty(MOST_PRICES),
-        np.empty((users, subchannels + 1, MOST_PRICES)),
-        np.empty((users + 1, subchannels + 1, MOST_PRICES)),
-        np.empty((users, MOST_PRICES)),
+        np.empty((MOST_BLOCKS, BLOCK)),
+        np.empty((MOST_BLOCKS, users, subchannels + 1, BLOCK)),
+        np.empty((MOST_BLOCKS, users + 1, subchannels + 1, BLOCK)),
+    )
+    return tables, Trail(
+        np.empty((users, MOST_BLOCKS, BLOCK)),
         np.empty((users, subchannels + 1)),
+        np.empty(subchannels, np.int64),
     )
 
 
@@ -142,5 +190,7 @@ def _board(users: int, subchannels: int) -> Board:
         np.empty(subchannels, np.int64),
         np.empty(subchannels, np.int64),
         np.empty((subchannels + 1, 2), np.int64),
+        np.empty((subchannels + 1, seats), SEAT),
+        Outlines(np.empty((seats, MOST_POINTS), POINT), np.empty((seats, subchannels))),
         np.empty((2, subchannels)),
     )

@@ -90,7 +90,7 @@ def test_an_own_response_never_changes_a_certified_value():
 def test_an_unproved_verdict_takes_the_solvers_response_only_if_the_follower_prefers_it(
     monkeypatch,
 ):
-    problem, solution = one_slice_case(0, "shared", 4, 12)
+    problem, solution = one_slice_case(35, "shared", 4, 20)
     proved = bilevel.referee(problem, solution)
     monkeypatch.setattr(follower, "REFEREE_WORK", 1.0)
     rushed = bilevel.referee(problem, solution)
@@ -100,7 +100,7 @@ def test_an_unproved_verdict_takes_the_solvers_response_only_if_the_follower_pre
     helped = bilevel.referee(problem, solution | proved.response)
     assert not helped.certified
     assert (helped.value, helped.follower_values) == (proved.value, proved.follower_values)
-    overspending = proved.response | {"subchannel_power_w": [5.0] * 12}
+    overspending = proved.response | {"subchannel_power_w": [5.0] * 20}
     assert bilevel.referee(problem, solution | overspending).value == rushed.value
 
 
