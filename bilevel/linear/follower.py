@@ -15,8 +15,8 @@ REFEREE_LIMIT = Limit(nodes=50_000)
 
 ROW_TOLERANCE = 10 * TOLERANCE
 """By how much the referee lets a scaled row be broken."""
-
-_ROUNDING = 1e-14
+ROUNDING = 1e-12
+"""And by this share of its terms' sizes: in large ones, rounding passes any fixed limit."""
 
 
 class Reply(NamedTuple):
@@ -44,7 +44,8 @@ class Follower:
         self._elastic: Program | None = None
 
     def reply(self, x: Floats, limit: Limit) -> Reply:
-        rows = self._rows.less(self._on_x @ x)
+        used, noise = self._on_x @ x, _noise(self._on_x, x)
+        rows = Ranges(self._rows.lower - used - noise, self._rows.upper - used + noise)
         return self._reply(self._bounds, rows, limit) or self._without_answer(rows, limit)
 
     def tie_width(self, cost: float) -> float:
@@ -64,7 +65,7 @@ class Follower:
         gap = max(cost - bound, 0.0) * TIE / self.tie_width(cost)
         choosing = (bounds.lower < bounds.upper)[self._whole].any()
         ceiling = cost + choosing * self.tie_width(cost)
-        ceiling += _ROUNDING * float(np.abs(self.cost) @ np.abs(best)) * (abs(cost) > 1e4)
+        ceiling += float(_noise(self.cost, best))
         status, _, tie = self._program.solve(
             self._leader_cost, bounds, joined(rows, at_most([ceiling])), limit
         )
@@ -98,3 +99,8 @@ class Follower:
             if reply := self._reply(self._bounds, widened, limit):
                 return reply
         return Reply(nearest, math.inf)
+
+
+def _noise(matrix: Floats, point: Floats) -> Floats:
+    """How much rounding may add to `matrix` · `point`, beyond what HiGHS tolerates anyway."""
+    return np.maximum(ROUNDING / 10 * np.abs(matrix) @ np.abs(point) - TOLERANCE / 10, 0.0)

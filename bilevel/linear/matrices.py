@@ -22,9 +22,6 @@ class Ranges(NamedTuple):
     def part(self, which: slice | Flags) -> "Ranges":
         return Ranges(self.lower[which], self.upper[which])
 
-    def less(self, used: Floats) -> "Ranges":
-        return Ranges(self.lower - used, self.upper - used)
-
     def excess(self, values: Floats) -> Floats:
         """How far each value is outside its range; negative inside."""
         return np.maximum(self.lower - values, values - self.upper)

@@ -9,7 +9,7 @@ import numpy as np
 from bilevel.files import check_format, read_json, validate
 from bilevel.levels import Constraint, Level, Objective
 from bilevel.linear.file import FORMAT, LevelFile, LinearFile
-from bilevel.linear.follower import REFEREE_LIMIT, ROW_TOLERANCE, SOLVER_LIMIT, Follower
+from bilevel.linear.follower import REFEREE_LIMIT, ROUNDING, ROW_TOLERANCE, SOLVER_LIMIT, Follower
 from bilevel.linear.matrices import Side, build_matrices
 from bilevel.linear.program import Limit
 from bilevel.linear.relaxation import Projection, require_bounded_follower, with_implied_bounds
@@ -111,9 +111,8 @@ def _values(side: Side, points: Floats) -> Floats:
 
 
 def _excess(side: Side, rows: slice, points: Floats) -> Floats:
-    """Less what rounding can add, which passes any fixed tolerance once the terms are large."""
     matrix = side.matrix[rows].T
-    rounding = 1e-14 * np.abs(points) @ np.abs(matrix)
+    rounding = ROUNDING * np.abs(points) @ np.abs(matrix)
     return side.rows.part(rows).excess(points @ matrix) - rounding
 
 

@@ -11,7 +11,6 @@ import math
 import numpy as np
 
 from bilevel.linear import LinearProblem
-from bilevel.linear.follower import Reply
 from bilevel.linear.matrices import Ranges
 from bilevel.linear.program import TOLERANCE
 from bilevel.variables import Floats, Integers
@@ -45,8 +44,9 @@ class BoxTree(Tree[Ranges]):
     def region(self, node: Ranges) -> Ranges:
         return node
 
-    def branch(self, node: Ranges, point: Floats, reply: Reply) -> list[Ranges | None]:
-        if reply.gap == math.inf:
+    def branch(self, node: Ranges, point: Floats, bound: float) -> list[Ranges | None]:
+        reply = self.offer(point)
+        if bound >= self.cutoff or reply.gap == math.inf:
             return [None]
         if (parts := self._steps.split(node, point, reply.row)) is not None:
             return [*parts]

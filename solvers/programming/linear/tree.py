@@ -56,7 +56,7 @@ class Tree(ABC, Generic[Node]):
     def region(self, node: Node) -> Ranges: ...
 
     @abstractmethod
-    def branch(self, node: Node, point: Floats, reply: Reply) -> list[Node | None]:
+    def branch(self, node: Node, point: Floats, bound: float) -> list[Node | None]:
         """Children that hold all its bi-level feasible points. None is a part that is given up."""
 
     @property
@@ -64,7 +64,8 @@ class Tree(ABC, Generic[Node]):
         return Limit(seconds=HIGHS_SHARE * self.run.remaining)
 
     @property
-    def _cutoff(self) -> float:
+    def cutoff(self) -> float:
+        """A node with this bound or more holds nothing better than `best`."""
         return (
             self.best - TOLERANCE * max(1.0, abs(self.best)) if self.best < math.inf else math.inf
         )
@@ -73,7 +74,7 @@ class Tree(ABC, Generic[Node]):
         order = itertools.count(0, -1)  # The newest of equal nodes first: it dives to a solution.
         waiting = [(-math.inf, next(order), self.root())]
         cut_short = False
-        while waiting and waiting[0][0] < self._cutoff:
+        while waiting and waiting[0][0] < self.cutoff:
             self._prove(waiting[0][0])
             if (remaining_s := self.run.remaining) == 0:
                 return
@@ -84,21 +85,21 @@ class Tree(ABC, Generic[Node]):
             for child in self._children(node, answer, bound):
                 if child is not None:
                     heapq.heappush(waiting, (bound, next(order), child))
-                elif bound < self._cutoff:
+                elif bound < self.cutoff:
                     self.floor = min(self.floor, bound)
                     cut_short |= self.run.remaining < (1 - HIGHS_SHARE) * remaining_s
         self.finished = not cut_short
         self._prove(math.inf)
 
     def _children(self, node: Node, answer: Answer, bound: float) -> list[Node | None]:
-        if answer.point is None or bound >= self._cutoff:
+        if answer.point is None or bound >= self.cutoff:
             return [None]
         if self.nodes == 1:
             self._prove(bound)
-        reply = self._offer(answer.point[self.matrices.x])
-        if bound >= self._cutoff or answer.status == "stopped":
+        if answer.status == "stopped":
+            self.offer(answer.point)
             return [None]
-        return self.branch(node, answer.point, reply)
+        return self.branch(node, answer.point, bound)
 
     def _relax(self, node: Node) -> Answer:
         cost, ranges = self.matrices.leader.cost, self.region(node)
@@ -106,7 +107,7 @@ class Tree(ABC, Generic[Node]):
             return Answer("infeasible", math.inf)
         ranges = Ranges(np.minimum(*ranges), ranges.upper)
         region = ranges.part(slice(len(cost))), ranges.part(slice(len(cost), None))
-        answer = self._program.solve(cost, *region, self.limit, self._cutoff)
+        answer = self._program.solve(cost, *region, self.limit, self.cutoff)
         if answer.status != "unbounded":
             return answer
         anywhere = self._program.solve(0 * cost, *region, self.limit)
@@ -114,11 +115,12 @@ class Tree(ABC, Generic[Node]):
 
     def _prove(self, least_waiting: float) -> None:
         least = min(least_waiting, self.floor)
-        self.bound = self.best if least >= self._cutoff else least
+        self.bound = self.best if least >= self.cutoff else least
         self.run.bound(self.bound * self.matrices.leader.value_per_cost + 0.0)
 
-    def _offer(self, x: Floats) -> Reply:
-        """Ask the follower about a decision, and report it if it is the best so far."""
+    def offer(self, point: Floats) -> Reply:
+        """Ask the follower about a point's decision, and report it if it is the best so far."""
+        x = point[self.matrices.x]
         if (key := x.tobytes()) in self._replies:
             return self._replies[key]
         if len(self._replies) == _REMEMBERED_REPLIES:

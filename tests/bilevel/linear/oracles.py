@@ -79,6 +79,17 @@ def scaled(document, factor):
     return document
 
 
+def stretched(document, factor):
+    """The same problem with its continuous variables in a unit `factor` times smaller."""
+    document = scaled(document, 1)
+    for level in document["leader"], document["follower"]:
+        for each in level["variables"]:
+            each["lower"], each["upper"] = factor * each["lower"], factor * each["upper"]
+        for each in level["constraints"]:
+            each["rhs"] *= factor
+    return document
+
+
 def build(document):
     return from_document(document)
 

@@ -81,7 +81,7 @@ def test_ties_are_relative_and_leave_out_what_the_follower_cannot_change(loss, z
         follower=({"x": 1e6, "y": -1, "z": loss}, []),
     )
     response = bilevel.referee(build(document), {"x": 1e6}).response
-    assert response == pytest.approx({"y": 1e6, "z": z}, rel=1e-13)
+    assert response == pytest.approx({"y": 1e6, "z": z}, rel=1e-12)
 
 
 def test_a_follower_too_hard_for_the_work_limit_is_not_certified(monkeypatch):

@@ -17,6 +17,7 @@ from tests.bilevel.linear.oracles import (
     grid,
     random_document,
     scaled,
+    stretched,
     vertex_optimum,
 )
 
@@ -67,6 +68,7 @@ def test_exact_agrees_with_the_best_vertex_on_continuous_problems():
     for seed in range(50):
         document = random_document(np.random.default_rng([2, seed]), whole=(False, False))
         optimum = vertex_optimum(document)
+        assert_solved(build(stretched(document, 1e7)), optimum and 1e7 * optimum, 1e7)
         assert_solved(build(document), optimum)
         assert_solved(build(scaled(document, 1e4)), optimum and 1e4 * optimum, 1e4)
 
