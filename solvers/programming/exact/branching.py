@@ -77,8 +77,10 @@ def _blame(
     budget_cut += steepest * floor_error
 
     below = above - activity(box, cut, desk, 0)
+    breach = max(-activity(box, cut, desk, 0), 0.0)
     holder_cut = 0.0 if box.is_fixed else max(follower_value - below - knobs[0] * budget_cut, 0.0)
     budget_cut += max(follower_value - below - holder_cut, 0.0)
+    holder_cut += knobs[5] * breach
     mixing = max(box.bound - activity(box, VALUE, desk, 0), 0.0)
     holder_value = mixing + uncovered * box.slack
     # What a unit of the follower's value is worth: the multipliers, and the slack that is left.

@@ -19,7 +19,7 @@ _FOLLOWER_WORK = 1e5
 """Any response gives a valid cut, so the rare hard slice need not be solved to the end."""
 _BATCH = 128
 _GRANTED_STEPS = 512
-KNOBS = np.array([3,0.1,0.1,1,2.0])
+KNOBS = np.array([2,0.1,0.1,1,2.0,10])
 _WATT_SHARE = 0.1
 """Roughly the share of the leader's value that its whole power is worth at the margin."""
 

@@ -15,6 +15,7 @@ _MOST_BOXES = 300_000
 _MOST_COLUMNS = 2000
 REACH = 0.3
 """A step aims to close this share of the gap."""
+SLOW = 1.1
 FINE = 0.04
 """Below this share of the gap, a box's slack no longer explains the gap. Shared sub-channels do."""
 _STEPS_A_SEARCH_EFFORT = 40
@@ -39,7 +40,7 @@ class Proof:
         return self.bound - self._rounds.value
 
     def advance(self) -> None:
-        frontier = self._frontier
+        frontier, gap = self._frontier, self.gap
         if len(frontier.boxes) > _MOST_BOXES:
             self._rounds.play()
             return
@@ -55,8 +56,8 @@ class Proof:
         self._weigh()
         if self._must_fix and steps < quota:
             self._choose_among_fixed(target)
-        elif is_stuck and self._tolerance > FINE * self.gap:
-            self._tolerance /= 1.4
+        elif self._tolerance > FINE * self.gap:
+            self._tolerance /= 1.4 if is_stuck else SLOW if self.gap > 0.95 * gap else 1.0
         elif is_stuck:
             self._change_tack()
 

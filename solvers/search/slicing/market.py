@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from bilevel.slicing import SlicingProblem
 from bilevel.slicing.formulas import leader_values, subchannel_rates_mbps
 from bilevel.slicing.repair import affordable_subchannels
-from bilevel.variables import UNASSIGNED, Floats, Integers
+from bilevel.variables import UNASSIGNED, Flags, Floats, Integers
 from solvers.run import Run
 
 _SOFTNESS = 0.3
@@ -45,6 +45,12 @@ class Market:
             members[part] = response[:, :subchannels]
         owners = rows[:, :subchannels].astype(np.int64)
         return values, np.where(owners < 0, UNASSIGNED, self.cell.first_user[owners] + members)
+
+    def earn_alone(self, owner: Integers, held: Flags, budget_w: Floats) -> tuple[Floats, Integers]:
+        """The same for single slices, each with the sub-channels in its row of `held`."""
+        budgets_w = np.zeros((len(owner), self.problem.slice_count))
+        budgets_w[np.arange(len(owner)), owner] = budget_w
+        return self.earn(np.hstack([np.where(held, owner[:, np.newaxis], UNASSIGNED), budgets_w]))
 
     def prices(self, users: Integers) -> Floats:
         """Sub-channel prices, with mean 0, at which these users would each buy as many as they hold.

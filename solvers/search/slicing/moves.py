@@ -11,9 +11,10 @@ from bilevel.variables import Floats, Integers
 
 DRAWS = 72
 """Uniform numbers for one move."""
-_SWAPS, _TRANSFERS = 0.6, 0.88
+_SWAPS, _TRANSFERS = 0.5, 0.93
 """A move is a swap, a transfer of power or the gift of a sub-channel, by these cumulated shares."""
-_UNSCREENED, _WITH_POWER, _TO_NOBODY = 0.1, 0.35, 0.03
+_UNSCREENED, _WITH_POWER, _ALONE, _TO_NOBODY = 0.1, 0.35, 0.6, 0.03
+_EXACTLY = 1e-12
 _FIRST_TRY = 8
 
 
@@ -61,22 +62,27 @@ def _pick_swap(
 
 
 @lean_kernel
-def _transfer(cell: Cell, row: Floats, giver: int, taker: int, power_w: float) -> bool:
-    """Move as near to `power_w` as the floors allow. False if the two cannot pay their floors."""
-    subchannels = cell.snr_per_w.shape[1]
+def _unused_w(cell: Cell, row: Floats) -> float:
     unused_w = cell.total_power_w
-    for owner in range(len(cell.price)):
-        unused_w -= row[subchannels + owner]
-    most_w = row[subchannels + giver] if giver >= 0 else max(unused_w, 0.0)
-    least_w = -row[subchannels + taker] if taker >= 0 else -max(unused_w, 0.0)
-    for subchannel in range(subchannels):
-        most_w -= cell.min_power_w * (row[subchannel] == giver >= 0)
-        least_w += cell.min_power_w * (row[subchannel] == taker >= 0)
-    power_w = min(max(power_w, least_w), most_w)
+    for place in range(cell.snr_per_w.shape[1], len(row)):
+        unused_w -= row[place]
+    return unused_w
+
+
+@lean_kernel
+def _transfer(cell: Cell, row: Floats, giver: int, taker: int, power_w: float) -> None:
+    """Move as near to `power_w` as the floors allow. Using up the power exactly ends a move."""
+    subchannels, unused_w = cell.snr_per_w.shape[1], _unused_w(cell, row)
+    if min(giver, taker) < 0 and abs(unused_w) > _EXACTLY * cell.total_power_w:
+        exact_w = unused_w if giver < 0 else -unused_w
+        power_w = exact_w if power_w / exact_w > 1.0 else power_w
     for owner, change_w in ((giver, -power_w), (taker, power_w)):
         if owner >= 0:
-            row[subchannels + owner] = max(row[subchannels + owner] + change_w, 0.0)
-    return least_w <= most_w + 1e-12 * cell.min_power_w
+            floor_w = 0.0
+            for subchannel in range(subchannels):
+                floor_w += cell.min_power_w * (row[subchannel] == owner)
+            budget_w = min(row[subchannels + owner] + change_w, cell.total_power_w)
+            row[subchannels + owner] = max(budget_w, floor_w) if floor_w else 0.0
 
 
 @lean_kernel
@@ -85,7 +91,7 @@ def _move(
 ) -> tuple[int, int]:
     """Change `row`, and give the two parties. They are the same if no move was made."""
     subchannels, slices = len(users), len(cell.price)
-    power_w = cell.total_power_w / slices * math.copysign(0.5 * 1e-3 ** draws[1], draws[2] - 0.5)
+    power_w = cell.total_power_w / slices * math.copysign(0.4 * 2e-3 ** draws[1], draws[2] - 0.5)
     if draws[0] < _SWAPS:
         least_gain = -math.inf if draws[3] < _UNSCREENED else least_gain
         one, other = _pick_swap(income, row, users, least_gain, draws)
@@ -96,12 +102,13 @@ def _move(
         subchannel = int(draws[3] * subchannels)
         giver = int(row[subchannel]) if draws[0] >= _TRANSFERS else int(draws[3] * slices)
         taker = (giver + 1 + int(draws[4] * (slices - (giver >= 0)))) % slices
-        if draws[5] < _TO_NOBODY or taker == giver:
+        if draws[5] < (_ALONE if draws[0] < _TRANSFERS else _TO_NOBODY) or taker == giver:
             taker = -1
         if draws[0] >= _TRANSFERS:
             row[subchannel] = taker
             power_w += cell.max_power_w * draws[6] ** 2
-    return (giver, taker) if _transfer(cell, row, giver, taker, power_w) else (-1, -1)
+    _transfer(cell, row, giver, taker, power_w)
+    return giver, taker
 
 
 @lean_kernel
@@ -131,6 +138,8 @@ def propose(
 
 @lean_kernel
 def settle(
+    cell: Cell,
+    fine_per_w: float,
     chains: Chains,
     least_gains: Floats,
     trials: Floats,
@@ -140,7 +149,8 @@ def settle(
 ) -> None:
     """Take each trial that gains enough. `earned` and `users` belong to the rows of `alone`."""
     for chain in range(len(trials)):
-        gain, pair = 0.0, parties[chain]
+        before_w, after_w = _unused_w(cell, chains.rows[chain]), _unused_w(cell, trials[chain])
+        gain, pair = fine_per_w * (min(after_w, 0.0) - min(before_w, 0.0)), parties[chain]
         for side in range(2):
             if pair[side] >= 0:
                 gain += earned[2 * chain + side] - chains.earned[chain, pair[side]]
@@ -154,6 +164,19 @@ def settle(
             for subchannel in range(users.shape[1]):
                 if trials[chain, subchannel] == pair[side]:
                     chains.users[chain, subchannel] = users[2 * chain + side, subchannel]
+
+
+@lean_kernel
+def best_feasible(cell: Cell, chains: Chains) -> tuple[float, int]:
+    """The highest value of a chain that keeps to the total power, and that chain."""
+    best, top = -math.inf, 0
+    for chain in range(len(chains.rows)):
+        value = 0.0
+        for earned in chains.earned[chain]:
+            value += earned
+        if value > best and _unused_w(cell, chains.rows[chain]) >= -_EXACTLY * cell.total_power_w:
+            best, top = value, chain
+    return best, top
 
 
 def joined(*parts: Chains) -> Chains:

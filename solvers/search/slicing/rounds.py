@@ -12,6 +12,10 @@ from solvers.search.slicing.moves import Chains, joined, picked
 from solvers.search.slicing.probes import Probes, Samples
 
 FIRST = 12
+FINE = 0.12
+RAMP = 8
+COOL = 0.15
+TRIES = 0.1
 GROWTH = 1.7
 MOST = 6000
 HEAT = 0.015
@@ -37,11 +41,6 @@ class Rounds:
         self.best = picked(self._assess(rows[:1]), np.zeros(1, np.int64))
         self._unplayed = rows[1:]
 
-    def offer(self, rows: Floats) -> Chains:
-        """Judge leader rows, after a repair."""
-        self._problem.repair_leader(rows)
-        return self._assess(rows)
-
     def learn(self, samples: list[Samples]) -> None:
         """Take in samples from elsewhere."""
         if samples:
@@ -49,13 +48,17 @@ class Rounds:
 
     def adopt(self, plan: Samples) -> None:
         """Try a plan from elsewhere, and polish it."""
-        chains = self.offer(self._probes.realise(plan)[np.newaxis])
+        chains = self._assess(self._probes.realise(plan, 1, 0.0)[np.newaxis])
         self._race(joined(chains, chains), FIRST * 10, HEAT * self._worth / 10)
 
     @property
     def _worth(self) -> float:
         """Of one sub-channel, roughly: the unit of all temperatures."""
         return max(self.value, 1e-300) / self.market.usable
+
+    @property
+    def _per_watt(self) -> float:
+        return self.value / self.market.cell.total_power_w
 
     def play(self, effort: float | None = None) -> None:
         probes, slices, worth = self._probes, self._problem.slice_count, self._worth
@@ -66,11 +69,11 @@ class Rounds:
         for _ in range(waves):
             probes.explore(int(PROBE * effort * slices / waves), WIDTH * worth)
         plans = probes.plans(max(int(PLANS * effort**0.5), 1), LUCK * worth)
-        tries = 1 + min(int(effort // 25), 7)
+        tries = min(1 + int(effort * TRIES), 8)
         if not self._run.remaining:
             return
-        starts = [self.offer(np.array([probes.realise(p) for _ in range(tries)])) for p in plans]
-        chains = joined(self.best, *(picked(s, _ranking(s)[:1]) for s in starts))
+        starts = [probes.realise(plan, tries, FINE * self._per_watt)[np.newaxis] for plan in plans]
+        chains = joined(self.best, *map(self._assess, starts))
         if len(self._unplayed):
             chains, self._unplayed = joined(chains, self._assess(self._unplayed)), chains.rows[:0]
         self._race(self._rematched(chains), int(RACE * effort * slices / 3), HEAT * worth)
@@ -87,9 +90,9 @@ class Rounds:
         return chains
 
     def _note(self, chains: Chains) -> None:
-        totals = chains.earned.sum(axis=1)
-        if totals[top := totals.argmax()] > self.value:
-            self.value, self.best = totals[top], picked(chains, np.array([top]))
+        value, top = moves.best_feasible(self.market.cell, chains)
+        if value > self.value:
+            self.value, self.best = value, picked(chains, np.array([top]))
             self._run.report(self._problem.solution(chains.rows[top]))
 
     def _rematched(self, chains: Chains) -> Chains:
@@ -110,14 +113,21 @@ class Rounds:
             self._learn_from(chains)
             if count <= 2:
                 break
-            chains = picked(chains, _ranking(chains)[: (count + 1) // 2])
+            budgets_w = chains.rows[:, self._problem.subchannel_count :].sum(axis=1)
+            over_w = np.maximum(budgets_w - self.market.cell.total_power_w, 0)
+            values = chains.earned.sum(axis=1) - FINE * RAMP * self._per_watt * over_w
+            chains = picked(chains, np.argsort(-values, kind="stable")[: (count + 1) // 2])
+        over = chains.rows.copy()
+        self._problem.repair_leader(over)
+        self._assess(over)
         self._anneal(joined(self.best, self.best), max(moves_a_stage // 6, 1), heat / 30)
 
     def _anneal(self, chains: Chains, steps: int, heat: float) -> None:
         market, rng, count = self.market, self._run.rng, len(chains.rows)
         trials, parties = chains.rows.copy(), np.empty((count, 2), np.int64)
         alone = trials.repeat(2, axis=0)
-        for temperature in heat * np.geomspace(1, 0.15, steps):
+        for progress in np.linspace(0, 1, steps).tolist():
+            temperature, fine = heat * COOL**progress, FINE * self._per_watt * RAMP**progress
             if not self._run.remaining:
                 return
             least_gains = rng.standard_exponential(count) * -temperature
@@ -125,7 +135,7 @@ class Rounds:
             moves.propose(
                 market.cell, market.income, chains, least_gains, draws, trials, parties, alone
             )
-            moves.settle(chains, least_gains, trials, parties, *market.earn(alone))
+            moves.settle(market.cell, fine, chains, least_gains, trials, parties, *market.earn(alone))
             self._note(chains)
 
     def _learn_from(self, chains: Chains) -> None:
@@ -133,7 +143,3 @@ class Rounds:
         owner = np.tile(np.arange(slices), len(chains.rows))
         held = chains.rows[:, :subchannels].repeat(slices, axis=0) == owner[:, np.newaxis]
         self._probes.add(owner, held, chains.rows[:, subchannels:].ravel(), chains.earned.ravel())
-
-
-def _ranking(chains: Chains) -> np.ndarray:
-    return np.argsort(-chains.earned.sum(axis=1), kind="stable")
