@@ -6,7 +6,8 @@ to each window, by the share of the window for which it will stay. The vector ho
 - that profile for all requests together, and then for each class's deployments;
 - each class's recent arrival rate over its usual one, less 1;
 - the waiting request: its share of each window, its class (one-hot), for each class whether it
-  leaves room for a deployment, whether it is a scale request, its bandwidth, and the free bandwidth.
+  leaves room for a deployment, whether it is a scale request, and its bandwidth;
+- the free bandwidth.
 
 The first two parts describe the link alone, and are the critic's input.
 """

@@ -63,7 +63,7 @@ class Batch(NamedTuple):
     value_targets: Tensor
     old_logits: Tensor
     advantages: Tensor
-    """Of accepting over refusing, weighted by the number of decisions that the step stands for."""
+    """Of accepting over refusing. A step that stands for many decisions weighs more."""
     entropy_weights: Tensor
 
 
@@ -104,7 +104,8 @@ class PpoLearner(Learner):
 
     def iterate(self, iteration: int, rng: np.random.Generator) -> dict[str, float]:
         experience, decisions = self.collect(iteration, rng)
-        figures = {"decisions played": decisions, "decisions learned from": len(experience.steps)}
+        kept = len(experience.steps)
+        figures: dict[str, float] = {"decisions played": decisions, "decisions learned from": kept}
         if experience.steps["ends_episode"].all():
             return figures
         if iteration == 1:
@@ -127,14 +128,14 @@ class PpoLearner(Learner):
             uniforms = rng.random((rows, 2), np.float32)
             features.forget(player.encoder)
             twins = episode.start(), episode.start()
-            room = Experience(*(column[count:] for column in self.experience))
+            room = self.experience.part(slice(count, None))
             kept, serving = rollouts.collect(player, state, twins, uniforms, self.scale_share, room)
             count += kept
             decisions += simulator.decisions(state)
             work_rows += max(rows, 1000) + serving // _SERVING_PER_ROW_OF_WORK
             if count == settings.steps or work_rows >= settings.rows:
                 break
-        return Experience(*(column[:count] for column in self.experience)), decisions
+        return self.experience.part(slice(count)), decisions
 
     @torch.no_grad()
     def _batch(self, experience: Experience, temperature: float) -> Batch:
@@ -147,6 +148,7 @@ class PpoLearner(Learner):
         recent_rates = experience.observations[:, link_size - self.classes : link_size]
         targets = self._value_targets(steps, values, advantages, recent_rates)
 
+        # Standing for all the scale requests left out, the kept ones would drown the deployments.
         weights = np.where(steps["is_scale"], self.scale_share**-0.5, 1.0)
         # With the bonus in proportion to what is at stake, small requests are not left to chance.
         stakes = steps["worth"] / self.value_unit

@@ -42,6 +42,9 @@ class Experience(NamedTuple):
     links: Singles
     """Shape (steps, 3, features): the link after the decision, and at the end of each branch."""
 
+    def part(self, chosen: slice) -> "Experience":
+        return Experience(self.steps[chosen], self.observations[chosen], self.links[chosen])
+
 
 @lean_kernel
 def _copy(source: Singles, target: Singles) -> None:

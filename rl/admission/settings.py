@@ -7,7 +7,7 @@ from rl.models import ModelOptions
 
 class PpoSettings(ModelOptions):
     iterations: PositiveInt = 300
-    steps: int = Field(8192, ge=2)
+    steps: int = Field(default=8192, ge=2)
     """An iteration plays until it has kept this many decisions to learn from,"""
     rows: PositiveInt = 400_000
     """or has gone through about this many requests, which bounds its time on any scenario."""
@@ -31,12 +31,12 @@ class PpoSettings(ModelOptions):
 
 class PaperSettings(ModelOptions):
     iterations: PositiveInt = 200
-    gamma: float | None = Field(None, ge=0, le=1)
+    gamma: float | None = Field(default=None, ge=0, le=1)
     """The discount for each decision. By default, it looks as far as 0.9 does in scenario 1."""
-    punishment: NonNegativeFloat = 2.0
+    punishment: NonNegativeFloat = 0.5
     """For accepting what does not fit, as a multiple of the request's worth."""
     kl_target: PositiveFloat = 0.01
-    learning_rate: PositiveFloat = 1e-3
+    learning_rate: PositiveFloat = 3e-4
     minibatches: PositiveInt = 8
     """The Adam steps in an iteration, which together see each decision once."""
     validation_interval: PositiveInt = 2

@@ -104,7 +104,7 @@ def test_simulator(benchmark, summary, peer, name, deployments):
 
 
 def test_loading_a_trace(benchmark):
-    """What the simulator's figures leave out: ordering a trace's rows and finding their ends, once."""
+    """What the simulator's figures leave out: ordering rows and finding their ends, once."""
     rows = bilevel.load("scenario-2").trace.rows
     columns = [
         rows[name].copy() for name in ("time", "class_index", "bandwidth", "duration", "parent")
