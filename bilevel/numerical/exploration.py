@@ -18,6 +18,7 @@ _ENUMERATED_PER_START = 2
 _GRID = 32
 _NEAR = np.outer([-1, 1], 0.25 ** np.arange(3, 7)).ravel()
 """Steps that the grid is too coarse for, as shares of an entry's range."""
+_MOST_NEIGHBOURS = 4096
 _PAIRS_PER_START = 256
 _MOST_SCANS = 60
 
@@ -107,6 +108,8 @@ def _neighbours(
         values = np.vstack([values, position + 1, position - 1])
     values = np.sort(landscape.clip(values), axis=0)
     new = (values != position) & (np.diff(values, axis=0, prepend=np.nan) != 0)
+    if (count := new.sum()) > _MOST_NEIGHBOURS:
+        new &= rng.random(new.shape) < _MOST_NEIGHBOURS / count
     entries = new.nonzero()[1]
     rows = np.tile(position, (len(entries), 1))
     rows[np.arange(len(rows)), entries] = values[new]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bilevel.numerical.landscape import Landscape, Point
-from bilevel.variables import Flags, Floats
+from bilevel.variables import Floats
 
 _MOST_BACKTRACKS = 12
 
@@ -34,7 +34,7 @@ class Line(NamedTuple):
         for _ in range(_MOST_BACKTRACKS):
             trial = self.at(share)
             if trial.violation and not self.start.violation:
-                share, trial = self._before_unseen(share, trial, ~normals.any(axis=1))
+                share, trial = self._before_unseen(share, trial, normals)
             rise = merit(trial) - before
             # The penalties can be far too small at first, so a step towards feasibility counts too.
             nearer = trial.violation < (1 - share / 10) * self.start.violation
@@ -47,8 +47,9 @@ class Line(NamedTuple):
                 break
         return 0.0, self.start
 
-    def _before_unseen(self, share: float, trial: Point, flat: Flags) -> tuple[float, Point]:
+    def _before_unseen(self, share: float, trial: Point, normals: Floats) -> tuple[float, Point]:
         """The model cannot see flat constraints, so bisect to where the first of them breaks."""
+        flat = ~normals.any(axis=1)
 
         def blocked(at: Point) -> bool:
             return bool((at.terms[1:] > self.landscape.tolerance)[flat].any())

@@ -65,9 +65,9 @@ def smd9_on_a_ring(b: Floats) -> tuple[float, Floats]:
         return float(squared_norm(b - np.log1p(d)))
 
     # On the outer ring, c makes up whatever length d lacks.
-    outward = _best_in_ball(lambda d: misfit(d) + outer - d @ d, free, outer)
+    outward = _best_in_ball(lambda d: misfit(d) + outer - float(d @ d), free, outer)
     inward = _best_in_ball(misfit, free, inner)
-    missing = max(outer - outward @ outward, 0.0)
+    missing = max(outer - float(outward @ outward), 0.0)
     return (
         (math.sqrt(missing), outward) if misfit(outward) + missing < misfit(inward) else (0, inward)
     )
@@ -77,7 +77,7 @@ def _best_in_ball(cost: Callable[[Floats], float], free: Floats, square: float) 
     """The best of local searches from `free`, and from it with each entry pushed either way."""
 
     def into_ball(d: Floats) -> Floats:
-        return d * math.sqrt(square / max(d @ d, square))
+        return d * math.sqrt(square / max(float(d @ d), square))
 
     pushed = [
         np.where(entry, end, free) for entry in np.eye(len(free)) for end in (0, RING_RANGE[1])

@@ -13,9 +13,12 @@ from solvers.run import Run
 _CONVERGED_ALPHA = 1e-5
 _CHECK_EVERY = 10
 """Generations. Measuring a population's spread costs as much as making its children."""
+_PAIRS_OF_RUNS = 4
 _FAR_APART = 0.05
 """As a share of an entry's range."""
-_EQUALLY_GOOD = 1e-3
+_EQUALLY_GOOD = 1e-5
+"""As a share of the objective's spread."""
+_SPREAD_SAMPLES = 15
 _LEANING = 0.05
 """The weight of the leader's objective beside the follower's, each in units of its spread."""
 
@@ -35,7 +38,7 @@ class EvolvedFollowers:
 
     def __call__(self, leader: Floats, starts: Floats | None) -> Floats:
         if self._has_ties is None:
-            twice = np.repeat(leader, 2, axis=0)
+            twice = np.repeat(leader, 2 * _PAIRS_OF_RUNS, axis=0)
             self._has_ties = self._disagree(twice, self._evolve(twice, None))
         return self._evolve(leader, starts, leaning=self._has_ties)
 
@@ -46,7 +49,11 @@ class EvolvedFollowers:
             part.reshape(-1, 2) for part in self._run.evaluate_followers(twice, answers)
         )
         apart = np.abs(answers[::2] - answers[1::2]) > _FAR_APART * (space.upper - space.lower)
-        equal = np.isclose(*values.T, rtol=_EQUALLY_GOOD, atol=0.0)
+        size = _SPREAD_SAMPLES
+        sampled, _ = self._run.evaluate_followers(
+            np.repeat(twice[:1], size, axis=0), space.sample(self._run.rng, size)
+        )
+        equal = np.abs(values[:, 0] - values[:, 1]) <= _EQUALLY_GOOD * _spread(sampled, size)
         return bool((apart.any(axis=1) & equal & ~violation.any(axis=1)).any())
 
 

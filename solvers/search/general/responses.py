@@ -13,12 +13,15 @@ from bilevel.variables import Floats
 from solvers.run import Run
 
 _AUDIT = Effort(starts=1)
+_AT_ONCE = 12
 _MOST_STEPS = 25
 _ACCURACY = 1e-3
 """Of a quick answer, as a share of the margin within which two answers tie."""
 _REMEMBERED = 256
 _NUDGES = np.array([-1 / 64, -1 / 512, 1 / 512, 1 / 64])
 """As shares of an entry's range."""
+_NEARBY = 1e-4
+"""Decisions this close, as a share of the box, are taken to share a basin."""
 _TIE_GAIN = 1e-5
 
 
@@ -41,8 +44,11 @@ class _ProblemsFollower:
         self._run, self._count = run, count
 
     def answer(self, decisions: Floats) -> Floats:
-        self._count(0, 0)
-        return self._run.respond(decisions)
+        answers = []
+        for first in range(0, len(decisions), _AT_ONCE):
+            self._count(0, 0)  # It ends the search if the budget is spent.
+            answers.append(self._run.respond(decisions[first : first + _AT_ONCE]))
+        return np.concatenate(answers)
 
     def audit(self, decision: Floats, response: Floats | None) -> Floats:
         return self.answer(decision[np.newaxis])[0] if response is None else response
@@ -74,6 +80,8 @@ class WarmFollower:
         self._decisions = np.empty((_REMEMBERED, space.size))
         self._responses = np.empty((_REMEMBERED, problem.follower.space.size))
         self._answers, self._spread = 0, 1.0
+        self._suspects = np.zeros(problem.follower.space.size, bool)
+        """The entries in which an audit has found a quick answer wrong."""
         self._relaxing, self._nudging = _Habit(16), _Habit(128)
         self._rescuing, self._favouring = _Habit(2), _Habit(8)
 
@@ -88,6 +96,9 @@ class WarmFollower:
         self._descent.negligible_gain = self._free_descent.negligible_gain = _ACCURACY * margin
         self._relaxing.record(paid=bool(len(own.tolerance)))
         refuted = response is not None and findings.optima[0].beats(own.at(response), margin)
+        if response is not None and refuted:
+            errors = np.abs(findings.optima[0].position - response) / np.maximum(own.width, 1e-300)
+            self._suspects |= errors >= errors.max() / 100
         self._nudging.record(paid=refuted)
         self._rescuing.record(paid=response is None or refuted)
         if response is None or refuted:
@@ -97,11 +108,14 @@ class WarmFollower:
     def _answer(self, decision: Floats) -> Floats:
         own, leaders = self._follower.views(decision)
         offsets = (self._decisions[: self._answers] - decision) / self._unit
-        start = own.clip(self._responses[np.vecdot(offsets, offsets).argmin()])
-        findings = Findings([self._nudged(own, self._descend(own, start))], self._spread)
+        distances = np.vecdot(offsets, offsets)
+        optimum = self._descend(own, own.clip(self._responses[distances.argmin()]))
+        if self._nudging and distances.min() > _NEARBY**2:
+            optimum = self._nudged(own, optimum)
+        findings = Findings([optimum], self._spread)
         # No descent changes a whole entry.
-        if own.whole.any() or (self._rescuing and findings.optima[0].violation):
-            findings = explore(own, self._rng, _AUDIT, [findings.optima[0].position])
+        if own.whole.any() or (self._rescuing and optimum.violation):
+            findings = explore(own, self._rng, _AUDIT, [optimum.position])
             self._rescuing.record(paid=not findings.optima[0].violation)
         if self._favouring:
             return self._remember(decision, self._favoured(own, leaders, findings))
@@ -117,9 +131,7 @@ class WarmFollower:
 
     def _nudged(self, own: Landscape, point: Point) -> Point:
         """A warm start can sit on a saddle that was the optimum for another decision."""
-        if not self._nudging:
-            return point
-        steps = np.kron(_NUDGES[:, np.newaxis], np.diag(own.width))
+        steps = np.kron(_NUDGES[:, np.newaxis], np.diag(own.width)[self._suspects])
         best = own.evaluate(own.clip(point.position + steps)).best()
         self._nudging.record(paid := best.beats(point, self._descent.negligible_gain))
         return Descent(most_steps=_MOST_STEPS)(own, best) if paid else point

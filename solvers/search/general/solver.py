@@ -6,7 +6,7 @@ import itertools
 
 import numpy as np
 
-from bilevel import BilevelProblem
+from bilevel import BilevelProblem, Problem
 from bilevel.numerical.descent import Descent
 from bilevel.numerical.differences import Differences
 from bilevel.numerical.landscape import Landscape
@@ -18,8 +18,10 @@ from solvers.search.general.annealing import anneal
 from solvers.search.general.cma import cma_es, default_population
 from solvers.search.general.nested import BudgetSpentError, Nested
 
-_THROUGH_THE_FOLLOWER = Differences(1e-4, 1e-7, central=True)
+_WIDE = Differences(1e-4, 1e-7, central=True)
 """Wide enough that a response's own errors do not show in the leader's slopes."""
+_NARROW = Differences(3e-7, 1e-9, central=True)
+"""For the last steps into a kink, which wide differences blur."""
 _MOST_ENUMERATED = 2000
 _FIRST_STEP = 0.3
 _FIRST_DESCENT = 8
@@ -33,10 +35,14 @@ class Search(Solver):
 
     name = "search"
     family = "search"
-    follower_use: FollowerUse = "exact in solving"
+    follower_use: FollowerUse = "own"
 
     def prepare(self) -> None:
         _warm_up()
+
+    def set_up(self, problem: Problem) -> None:
+        is_exact = isinstance(problem, BilevelProblem) and problem.has_exact_follower
+        self.follower_use = "exact in solving" if is_exact else "own"
 
     def solve(self, problem: BilevelProblem, run: Run) -> None:
         first = problem.leader.space.sample(run.rng, 1)
@@ -81,13 +87,17 @@ def _anneal(nested: Nested, rng: np.random.Generator, start: Floats, restart: in
         _descend(nested, anneal(landscape, rng, point, rounds).position)
 
 
-def _descent(landscape: Landscape) -> Descent:
-    return Descent(_THROUGH_THE_FOLLOWER, most_steps=10 + 2 * int(landscape.real.sum()))
+def _descent(landscape: Landscape, differences: Differences = _WIDE) -> Descent:
+    return Descent(differences, most_steps=10 + 2 * int(landscape.real.sum()))
 
 
 def _descend(nested: Nested, start: Floats) -> None:
-    _descent(nested.landscape)(nested.landscape, nested.landscape.at(start))
+    landscape, before = nested.landscape, nested.best
+    _descent(landscape)(landscape, landscape.at(start))
     nested.settle()
+    if nested.best.rank < before.rank:
+        _descent(landscape, _NARROW)(landscape, landscape.at(nested.best.position))
+        nested.settle()
 
 
 @functools.cache

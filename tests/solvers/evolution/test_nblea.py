@@ -111,14 +111,14 @@ def test_one_evaluation_is_enough_for_a_feasible_answer(name):
 @pytest.mark.parametrize(
     ("source", "solver", "error"),
     [
-        ("smd1", "nblea:max_evaluations=300000", 1e-2),
+        ("smd2", "nblea:max_evaluations=200000", 1e-2),
+        ("smd6", "nblea:max_evaluations=500000", 1e-2),
         ("smd1", "nblea-exact:max_evaluations=100000", 1e-2),
-        ("smd11", "nblea:max_evaluations=300000", 0.2),
         ("smd11", "nblea-exact:max_evaluations=50000", 0.3),
     ],
 )
 def test_it_nears_the_published_optima(source, solver, error):
-    problem = bilevel.load(source)
+    problem = bilevel.load(source).drawn(seed=0, purpose="validation")
     verdicts = [bilevel.referee(problem, solve(problem, solver, s).solution) for s in range(3)]
     assert all(verdict.feasible for verdict in verdicts)
     assert np.median([abs(verdict.value - problem.optimum) for verdict in verdicts]) < error

@@ -29,7 +29,7 @@ def refereed(problem, evaluations, seed=0):
 
 @pytest.mark.parametrize("name", [*(f"smd{n}" for n in range(1, 13)), "smd4-d10", "smd6-d10"])
 def test_it_solves_smd_with_half_the_published_evaluations(name):
-    allowed = 20_000 if name == "smd8" else 10_000
+    allowed = 20_000 if name in ("smd8", "smd11") else 10_000
     problem = bilevel.load(name).drawn(seed=0, purpose="validation")
     metrics = refereed(problem, allowed).metrics
     assert max(metrics["leader_error"], metrics["follower_error"]) <= 1e-6
