@@ -9,6 +9,8 @@ import pandas as pd
 from benchmarks.scores import Standing
 
 _TIE = 1e-9
+_LEAST_SAVING = 0.1
+"""Of the rival's time. Two solvers that both use their whole budget differ by less, by chance."""
 
 
 class Point(NamedTuple):
@@ -53,7 +55,8 @@ def payoff(learned: Standing, point: Point) -> Payoff:
         rival = min(reaching, key=needs_s.__getitem__)
         extra_s = np.maximum(training_s - np.nan_to_num(rival.training_seconds), 0)
         saved_s = needs_s[rival] - point.seconds
-        instances = float(np.ceil(extra_s / saved_s)) if saved_s > 0 else math.inf
+        saves = saved_s > _LEAST_SAVING * needs_s[rival]
+        instances = float(np.ceil(extra_s / saved_s)) if saves else math.inf
         return Payoff(rival.label, needs_s[rival], instances)
     if not any(record.budgeted for each in baselines for record in each.records):
         return Payoff(None, math.nan, math.nan)

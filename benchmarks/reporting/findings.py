@@ -1,5 +1,6 @@
 """What a group's results say, in words that claim no more than the data show."""
 
+import functools
 import math
 from collections import Counter, defaultdict
 
@@ -73,13 +74,14 @@ def winner(group: Group, quantity: str = "refereed value") -> str:
         return (
             f"There is no clear winner: these data do not separate {name}, with a mean "
             f"{quantity} of {value}, from {listed(means)}."
-        ) + (f" It leads the best of the rest, {beaten[0]}." if beaten else "")
+        ) + (f" {name} leads the best of the rest, {beaten[0]}." if beaten else "")
     return (
         f"{name} is best, with a mean {quantity} of {value}. "
         f"It leads the next, {named(others[0].label)}, by {_by(first, others[0])}."
     )
 
 
+@functools.lru_cache(1024)
 def _lead(first: Standing, second: Standing, checkpoint: int = -1) -> Estimate:
     sign = first.group.sign
     return statistics.advantage(*(sign * s.curve.iloc[:, checkpoint] for s in (first, second)))
@@ -110,7 +112,7 @@ def _leaders(group: Group) -> str:
     if len(reigns) < 2:
         return ""
     spans = [f"{named(each.label)} from {duration(time_s)}" for each, time_s in reigns]
-    return f"The lead is held by {listed(spans)}."
+    return f"The lead is held by {listed(spans)}. It passes on only to a solver clearly ahead."
 
 
 def distance(group: Group) -> str:

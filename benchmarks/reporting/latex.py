@@ -40,7 +40,7 @@ def table(block: Table) -> str:
     rows = [
         "\\addlinespace\n" * (index > 0 and block.opens_section(index))
         + _row(
-            r"\newline ".join(map(escaped, lines)) if wrap else _stacked(column, lines, "t")
+            _wrapped(lines) if wrap else _stacked(column, lines, "t")
             for column, wrap, lines in zip(block.columns, wraps, row, strict=True)
         )
         for index, row in enumerate(cells)
@@ -75,6 +75,12 @@ def _character(character: str) -> str:
     if (character.isascii() and character.isprintable()) or character in _KNOWN_TO_LATEX:
         return _COMMANDS.get(character, character)
     return _COMMANDS.get(character, f"(U+{ord(character):04X})")
+
+
+def _wrapped(lines: list[str]) -> str:
+    """Commands and paths have few spaces, so they may also break at their punctuation."""
+    text = r"\newline ".join(re.sub("(?<=[,/:=])", r"\\allowbreak{}", escaped(s)) for s in lines)
+    return f"\\rightskip=0pt plus 1fil {text}"
 
 
 def _stacked(column: Column, lines: list[str], anchor: str) -> str:

@@ -1,10 +1,8 @@
 """Blocks as one HTML page that needs no other file."""
 
-import re
 from collections.abc import Mapping
 
 import jinja2
-from markupsafe import Markup, escape
 
 from benchmarks.manifest import FORMAT, Manifest
 from benchmarks.reporting.blocks import Block
@@ -20,7 +18,6 @@ def render(blocks: list[Block], figure_files: Mapping[str, bytes], manifest: Man
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["with_names"] = _with_names
     plan = manifest.plan
     facts = [
         counted(len(plan.entrants), "solver"),
@@ -31,11 +28,9 @@ def render(blocks: list[Block], figure_files: Mapping[str, bytes], manifest: Man
     ]
     return environment.get_template("page.html.jinja").render(
         blocks=[(type(block).__name__, block) for block in blocks],
-        drawing=lambda figure: Markup(figure_files[f"{figure.name}.svg"].decode()),
+        drawing=lambda figure: figure_files[f"{figure.name}.svg"].decode(),
+        name_start=NAME_START,
+        name_end=NAME_END,
         subtitle=" · ".join(facts),
         format=FORMAT,
     )
-
-
-def _with_names(text: str) -> Markup:
-    return Markup(re.sub(f"{NAME_START}(.*?){NAME_END}", r"<code>\1</code>", str(escape(text))))

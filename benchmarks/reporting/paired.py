@@ -13,7 +13,7 @@ _SMALLEST_P = 1e-4
 
 
 def tables(group: Group, name: str) -> list[Table]:
-    """None with too few units for any test to be significant."""
+    """There is no table where the units are too few for any test to be significant."""
     scores = {each.label: group.sign * each.final.dropna() for each in group.standings}
     if len(scores) < 2 or max(map(len, scores.values())) < statistics.FEWEST_UNITS:
         return []

@@ -67,7 +67,8 @@ def draw_curve(
     colour, ranked = look["color"], standing.group.standings
     first = int(np.argmax(~np.isnan(values)))
     stopped = np.searchsorted(times_s, standing.median(r.seconds for r in standing.records))
-    last = int(np.clip(stopped, first, len(times_s) - 1))
+    revises = any(len(record.incumbents) > 1 for record in standing.records)
+    last = int(np.clip(stopped, first, len(times_s) - 1)) if revises else first
     running, order = slice(first, last + 1), 3 - ranked.index(standing) / len(ranked)
     if band and first == last:
         axes.vlines(times_s[last], band[0][last], band[1][last], colour, linewidth=3, alpha=0.25)

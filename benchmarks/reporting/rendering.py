@@ -1,5 +1,7 @@
 """Figures as files. Rendering is most of a report's cost, so it runs on all cores."""
 
+import gc
+
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Figure
 from benchmarks.running import pool
@@ -16,6 +18,7 @@ def files(figures: list[Figure]) -> dict[str, bytes]:
     def lost(index: int, cause: str) -> None:
         raise RuntimeError(f"the process that drew {figures[index].name} {cause}")
 
+    gc.freeze()  # Or each worker's first full collection would copy all of this process's memory.
     jobs = len(pool.available_cores())
     pool.run_all(len(figures), jobs, render, lambda _, own: rendered.update(own), lost)
     return dict(sorted(rendered.items()))

@@ -113,7 +113,8 @@ def show_powers(axis: Axis) -> None:
 def pdf(figure: Figure) -> bytes:
     """After `svg`, whose layout it keeps."""
     content = io.BytesIO()
-    figure.set_layout_engine("none")
+    with matplotlib.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)  # With "none", matplotlib would still draw it twice.
     figure.savefig(content, format="pdf", metadata={"CreationDate": None})
     return content.getvalue()
 

@@ -34,8 +34,8 @@ GAP = Column(
 )
 GAP_NOTE = (
     "The gap is to the tightest bound that a built-in solver proved; a certified value within "
-    f"a relative {power(OPTIMAL_GAP)} of it is optimal. An uncertified value is compared only with the "
-    f"high-point bound of {HIGH_POINT_SOLVER}."
+    f"a relative {power(OPTIMAL_GAP)} of it is optimal. An uncertified value is compared only "
+    f"with the high-point bound of {HIGH_POINT_SOLVER}."
 )
 
 

@@ -14,7 +14,7 @@ _PREPARED: dict[str, list[Solver]] = {}
 
 def warm_up(pairs: Iterable[tuple[Problem, Entrant]]) -> None:
     """Import, compile, load models and tune for these problems. It may still find bad input."""
-    cli.say("Preparing the solvers. A first run compiles them, which takes up to a minute.")
+    cli.say("Preparing the solvers. A first run compiles them, which takes a minute or two.")
     exercised = set()
     for problem, entrant in pairs:
         _ = problem.packed_size_bytes  # A problem that is too large says so here.
@@ -35,9 +35,8 @@ def _set_up(entrant: Entrant, problem: Problem) -> None:
     try:
         if entrant.key not in _PREPARED:
             _PREPARED[entrant.key] = registry.create(entrant.spec)
-            for solver in _PREPARED[entrant.key]:
-                solver.prepare()
         if isinstance(chosen := registry.choose(_PREPARED[entrant.key], problem), Solver):
+            chosen.prepare()  # A second call costs next to nothing.
             chosen.set_up(problem)
     except InputError:
         raise

@@ -54,6 +54,7 @@ def test_every_trial_has_a_row_with_the_promised_columns(fair):
 def test_a_ten_line_solver_appears_in_the_report(fair):
     assert ">mine</td>" in fair.page
     assert ">mine</text>" in fair.page
+    assert "<code>mine</code>" in (fair.out / "report.html").read_text()
     assert "mine" in fair.done.stdout
     assert "chatter" not in fair.done.stdout
     assert fair.done.stdout.splitlines()[-1].endswith("report.html")

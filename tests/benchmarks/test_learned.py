@@ -180,6 +180,11 @@ def test_training_never_pays_off_against_a_rule_that_is_as_good():
     ]
 
 
+def test_running_a_little_less_far_past_the_budget_saves_nothing():
+    (found,) = payoffs(learned=[learner(8, seconds=1.01)], search=[record((0.9, 8), seconds=1.02)])
+    assert found.instances == math.inf
+
+
 def test_a_quality_that_no_baseline_reaches_saves_at_least_the_budget():
     first, final = payoffs(learned=[learner((0.1, 9), (0.9, 10), seconds=1)], search=[8])
     assert first == (None, 1, 100)

@@ -120,7 +120,7 @@ def test_the_lead_over_time_passes_only_to_a_solver_that_is_clearly_ahead():
         search=[record((0.009, value - 1), (0.09, value + 4)) for value in values],
     )
     (text,) = [words(each.text) for each in findings(scored) if each.lead == "Over time."]
-    assert text == "The lead is held by rule from 1 ms and search from 100 ms."
+    assert text.startswith("The lead is held by rule from 1 ms and search from 100 ms.")
 
 
 def test_the_signed_rank_test_by_hand():

@@ -11,14 +11,13 @@ from bilevel.admission import AdmissionProblem
 def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chapter:
     problem = store.problem(group.instances[0])
     assert isinstance(problem, AdmissionProblem)
-    published = paper.figures(problem)
+    earned = tables.revenue(group, paper.figures(problem), f"{name}-revenue")
+    spent = tables.costs(group, f"{name}-costs")
     blocks: list[Block] = []
     if group.standings:
-        blocks.append(tables.revenue(group, published, f"{name}-revenue"))
-        blocks += paired.tables(group, f"{name}-paired")
-        blocks.append(tables.costs(group, f"{name}-costs"))
+        blocks += [earned, *paired.tables(group, f"{name}-paired"), spent]
     if any(standing.answered.any() for standing in group.standings):
         blocks.append(plots.revenue(group, f"{name}-revenue", styles))
         blocks += plots.occupancy(group, problem, f"{name}-occupancy")
     brief, found = findings.brief(group), findings.findings(group, problem)
-    return Chapter([group], brief, found, blocks, tables.summary(group))
+    return Chapter([group], brief, found, blocks, tables.summary(group, earned, spent))

@@ -14,8 +14,15 @@ REFERENCE = "fifo"
 
 def metric(standing: Standing, name: str) -> Estimate:
     """Over the trials that have it."""
-    values = [record.verdict.metrics.get(name) for record in standing.records]
-    return statistics.estimate(standing.by_unit(np.array(values, float))[0])
+    return statistics.estimate(standing.by_unit(np.array(_values(standing, name), float))[0])
+
+
+def mean(standing: Standing, name: str) -> float:
+    return standing.mean(_values(standing, name))
+
+
+def _values(standing: Standing, name: str) -> list[float | None]:
+    return [record.verdict.metrics.get(name) for record in standing.records]
 
 
 def margin(standing: Standing) -> Estimate:

@@ -42,7 +42,7 @@ def revenue(group: Group, name: str, styles: style.Styles) -> Figure:
 def _draw_split(axes: Axes, standings: list[Standing]) -> None:
     places = np.arange(len(standings))
     income, penalty = (
-        np.array([measures.metric(standing, key).mean for standing in standings])
+        np.array([measures.mean(standing, key) for standing in standings])
         for key in ("income", "penalty")
     )
     axes.barh(places, income, 0.7, color=_INCOME)

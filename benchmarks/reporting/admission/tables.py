@@ -67,9 +67,9 @@ def costs(group: Group, name: str) -> Table:
     return Table(name, caption, columns, rows, _share_note(group))
 
 
-def summary(group: Group) -> Table:
-    """For the terminal."""
-    rows = [_revenue_row(standing, {}) | _costs_row(standing) for standing in group.standings]
+def summary(group: Group, earned: Table, spent: Table) -> Table:
+    """For the terminal: the main columns of `revenue` and `costs`."""
+    rows = [first | second for first, second in zip(earned.rows, spent.rows, strict=True)]
     columns = [
         _POLICY,
         column("Revenue", "value", number),
@@ -106,9 +106,7 @@ def _costs_row(standing: Standing) -> Row:
     return {
         **_identity(standing),
         "knew": ", ".join(measures.knew(standing)) or MISSING,
-        **{
-            key: measures.metric(standing, key).mean for key in ("income", "penalty", "utilisation")
-        },
+        **{key: measures.mean(standing, key) for key in ("income", "penalty", "utilisation")},
         **_cells("share", measures.share_of_bound(standing)),
         "seconds_per_decision": measures.seconds_per_decision(standing),
         "training_seconds": standing.training_seconds,

@@ -63,7 +63,7 @@ def _rival(row: Row) -> str:
 def _verdict(row: Row) -> str:
     instances = row["break_even_instances"]
     if math.isinf(instances):
-        return "never: that baseline is faster"
+        return "never: it saves no time"
     if not math.isnan(instances):
         return f"{'after' if row['baseline'] else 'within'} {counted(int(instances), 'instance')}"
     if math.isnan(row["training_seconds"]):

@@ -31,7 +31,7 @@ def _validation(used: list[Use]) -> Figure:
     for place, use in enumerate(used, 1):
         axes = figure.add_subplot(rows, columns, place)
         points = _thinned(use.model.curves[VALIDATION])
-        axes.plot(*zip(*points, strict=True), marker="." * (len(points) < 30), color="#0072B2")
+        axes.plot(*zip(*points, strict=True), marker="." * (len(points) < 30), color=style.INK)
         if use.model.chosen_iteration is not None:
             axes.axvline(use.model.chosen_iteration, color=style.INK, linestyle=":", linewidth=1)
         title = f"{short(use.model.job.solver, 24)}\n{short(', '.join(use.groups), 18)}"
