@@ -10,8 +10,15 @@ from rl import jobs
 from rl.admission.ppo import PpoLearner
 from rl.admission.ppo_paper import PaperLearner
 from rl.admission.settings import PaperSettings, PpoSettings
+from rl.admission.traffic import Traffic
 from rl.training import VALIDATION
 from tests.bilevel.admission.oracle import variant
+from tests.solvers.admission.cases import link, slice_class
+
+LEARNERS = pytest.mark.parametrize(
+    ("learner", "settings"),
+    [(PpoLearner, PpoSettings(steps=512, rows=20_000)), (PaperLearner, PaperSettings())],
+)
 
 
 def gain_over_fifo(problems, solver):
@@ -71,6 +78,36 @@ def test_ppo_learns_in_any_units_and_without_durations(tmp_path):
     assert (
         gain_over_fifo(bilevel.instances(tmp_path / "p.json", 20), f"ppo:model={tmp_path}/m") > 0.07
     )
+
+
+def test_rare_slow_slices_set_the_time_scale_of_learning():
+    problem = link(16, slice_class([4], 20, 10), slice_class([2], 1, 0.05), trace={"duration": 1e3})
+    traffic = Traffic(problem, 0)
+    offered, lives = np.array([8, 40]), np.array([0.1, 20])
+    assert traffic.habits.turnover_time == pytest.approx(offered @ lives / offered.sum(), rel=0.3)
+    episode = traffic.episode(0, traffic.steady_deployments(10**6, 10**6), steady=True)
+    assert episode.trace.end > 100 * lives.max()
+
+
+@LEARNERS
+@pytest.mark.parametrize(
+    "only_class", [slice_class([20]), slice_class([2, 4], price=0), slice_class([1], 1e-6)]
+)
+def test_a_link_with_nothing_to_learn_gives_finite_weights(learner, settings, only_class):
+    learning = learner(link(10, only_class), settings, 0)
+    for iteration in (1, 2):
+        figures = learning.iterate(iteration, np.random.default_rng(iteration))
+    assert np.isfinite([*figures.values(), learning.validate()]).all()
+
+
+@LEARNERS
+def test_a_restored_learner_goes_on_to_the_bit(learner, settings):
+    first, second = (learner(bilevel.load("scenario-1"), settings, 0) for _ in range(2))
+    first.iterate(1, np.random.default_rng(1))
+    second.restore(first.state())
+    for learning in (first, second):
+        learning.iterate(2, np.random.default_rng(2))
+    np.testing.assert_equal(first.weights(), second.weights())
 
 
 def test_the_papers_ppo_learns_to_beat_fifo(tmp_path):

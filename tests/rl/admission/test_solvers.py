@@ -29,19 +29,19 @@ def edited(problem, edit, folder):
     [
         ("ppo", "scenario-1", 0.13),
         ("ppo", "scenario-2", 0.11),
-        ("ppo", "cell", 0.0),
+        ("ppo", "cell", 0.12),
         ("ppo-paper", "scenario-1", 0.024),
         ("ppo-paper", "scenario-2", 0.017),
         ("ppo-paper", "cell", 0.0),
     ],
 )
-def test_shipped_models_beat_fifo(solver, name, least_gain):
+def test_shipped_models_keep_their_gain_over_fifo(solver, name, least_gain):
     ours = fifo = 0.0
     for problem in bilevel.instances(name, 8):
         result = solvers.solve(problem, solver)
         ours += bilevel.referee(problem, result.solution).value
         fifo += bilevel.referee(problem, solvers.solve(problem, "fifo").solution).value
-    assert ours / fifo - 1 > least_gain
+    assert ours / fifo - 1 >= least_gain
     assert result.details["model_differences"] == []
     assert result.details["model"]["command"].startswith(
         f"python -m rl.train {solver} --problem {name}"

@@ -13,7 +13,7 @@ from solvers.admission.polish import Polish
 from tests.bilevel.admission.oracle import heap_revenue, requests_of, variant
 from tests.solvers.admission.cases import link, slice_class, verdict, write_trace
 
-POLICIES = ("fifo", "rand1", "rand2", "peak", "trunk", "mdp")
+POLICIES = ("fifo", "rand1", "rand2", "peak", "trunk", "mdp", "ppo-paper", "ppo")
 
 
 def hindsight(problem, steps=30_000):
