@@ -18,6 +18,7 @@ from bilevel.slicing.follower.transport import Market, find_detours, forcing_los
 from bilevel.variables import Flags, Floats, Integers
 
 _ROUNDING = 1e-12
+"""Less room than this above the cutoff is not worth a step."""
 _ROOT_MISSES, _NODE_MISSES = 5, 3
 """A node stops moving its weights after so many steps that take under 5% off its room."""
 

@@ -113,18 +113,20 @@ def _seat_users(task: Record, tables: Tables, seats: Records, box: Records) -> t
     return covered + 1, relax(task, box[:covered])[0]
 
 
-@fused_kernel
-def rank_uncovered(task: Record, tables: Tables, trail: Trail, links: Records) -> None:
+@inner_kernel
+def rank_uncovered(
+    task: Record, users: Records, snr_per_w: Floats, strongest: Integers, links: Records
+) -> None:
     """The leader wants each sub-channel that no covered user has with its strongest other user."""
-    gains = tables.snr_per_w[task.users]
+    gains = snr_per_w[task.users]
     task.work += task.subchannels * (20 + task.users + task.subchannels // 4)
     for subchannel in range(task.subchannels):
         gains[subchannel] = 0.0
     for user in range(task.users):
-        for subchannel in range(0 if tables.users[user].count else task.subchannels):
-            if tables.snr_per_w[user, subchannel] > gains[subchannel]:
-                gains[subchannel] = tables.snr_per_w[user, subchannel]
-                trail.strongest[subchannel] = user
+        for subchannel in range(0 if users[user].count else task.subchannels):
+            if snr_per_w[user, subchannel] > gains[subchannel]:
+                gains[subchannel] = snr_per_w[user, subchannel]
+                strongest[subchannel] = user
     rank_links(task, gains, -1, links)
     for link in links[: task.subchannels]:
-        link.user = trail.strongest[link.subchannel]
+        link.user = strongest[link.subchannel]

@@ -45,7 +45,7 @@ def draw_outline(task: Record, seat: Record, links: Records, points: Records) ->
     pieces = min(1 + int(growth / _PIECE_GROWTH), MOST_POINTS - 2) if has_answer(task) else 1
     ratio, seat.points = math.exp(growth / pieces), pieces + 2
     low_w, low_slope = seat.least_w, seat.rate_per_w
-    low_mbps = touch_mbps + seat.rate_per_w * (low_w - touch_w)
+    low_mbps = max(touch_mbps + seat.rate_per_w * (low_w - touch_w), task.cover_mbps)
     _set_point(task, seat, links, points[0], low_w, low_mbps)
     for piece in range(1, pieces + 1):
         high_w = seat.most_w if piece == pieces else (floor_w + low_w) * ratio - floor_w

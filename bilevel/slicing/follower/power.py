@@ -40,7 +40,7 @@ MOST_BOXES = 256
 _PRECISION = 1e-14
 """Relative. At a smooth optimum it leaves the powers, and so the leader's value, right to 1e-7."""
 _MOST_SPLITS = 20_000
-_MOST_ENCLOSING_SPLITS = 40
+_MOST_ENCLOSING_SPLITS = 12
 
 
 class Plan(NamedTuple):

@@ -6,22 +6,15 @@ import numpy as np
 
 from bilevel.compiled import fused_kernel, kernel
 from bilevel.slicing.cell import Cell
-from bilevel.slicing.follower.assignment import Board, search_assignments
+from bilevel.slicing.follower.assignment import Board
 from bilevel.slicing.follower.conflicts import Outlines
-from bilevel.slicing.follower.counts import Trail, next_counts, rank_uncovered
+from bilevel.slicing.follower.counts import Trail
 from bilevel.slicing.follower.curves import LINK, SPAN
 from bilevel.slicing.follower.outline import MOST_POINTS, POINT
+from bilevel.slicing.follower.passes import solve
 from bilevel.slicing.follower.power import MOST_BOXES, SEAT, Plan
-from bilevel.slicing.follower.tables import (
-    BLOCK,
-    MOST_BLOCKS,
-    USER,
-    Tables,
-    combine_users,
-    table_work,
-    tabulate,
-)
-from bilevel.slicing.follower.task import PROOF_WORK_SHARE, TASK, Record, Records, has_answer, scale
+from bilevel.slicing.follower.tables import BLOCK, MOST_BLOCKS, USER, Tables
+from bilevel.slicing.follower.task import TASK, Record
 from bilevel.slicing.follower.transport import STOP, Market
 from bilevel.slicing.formulas import cover_rate_mbps, saturation_snr
 from bilevel.variables import Floats, Integers
@@ -29,10 +22,6 @@ from bilevel.variables import Floats, Integers
 SOLVER_WORK = 1e7
 REFEREE_WORK = 2.5e9
 """Work limits for one leader decision. A unit takes about a nanosecond."""
-
-_TIE_WORK_SHARE = 0.1
-"""The share of the work limit that branching may spend while it keeps every tie."""
-_MOST_REPEATED_WORK = 1e8
 
 
 @kernel
@@ -65,7 +54,7 @@ def respond(cell: Cell, leader: Floats, work_limit: float) -> tuple[Floats, Floa
             if counts[row, owner]:
                 _load(task, tables, given, cell, leader[row], owner)
                 task.work_limit = work_left / waiting
-                gaps[row, owner] = _solve(task, tables, trail, board)
+                gaps[row, owner] = solve(task, tables, trail, board)
                 work_left, waiting = work_left - task.work, waiting - 1
                 for place in range(task.subchannels):
                     rows[row, given[place]] = board.answer[0, place]
@@ -100,58 +89,6 @@ def _load(
     task.spare_w = task.budget_w - floor_w
     # The margin keeps a user at the threshold covered when its rate is summed link by link.
     task.cover_mbps = cover_rate_mbps(cell.min_rate_mbps[owner]) * (1.0 + 1e-13)
-
-
-@fused_kernel
-def _solve(task: Record, tables: Tables, trail: Trail, board: Board) -> float:
-    """Leave the best response in `board.answer`, and return the relative gap that is left."""
-    tabulate(task, tables, board.ranked, board.first_alike)
-    task.work_limit = max(task.work_limit, table_work(task, task.blocks))
-    task.work, task.ties_until = 0.0, PROOF_WORK_SHARE
-    task.best_value, task.chosen_value, task.chosen_earnings = 0.0, -math.inf, -math.inf
-    upper_bound, may_branch, setbacks = math.inf, False, 0
-    # Root nodes alone settle most tasks, and give the others a good response before any branching.
-    while True:
-        task.deciding, task.upper_bound, task.left_open = -1, 0.0, 0
-        while True:
-            seats = board.favourite.seats
-            seat_count, bound = next_counts(task, tables, trail, seats, board.boxes[0])
-            if not seat_count:
-                break
-            if seats[seat_count - 1].count:
-                rank_uncovered(task, tables, trail, board.ranked[task.users])
-            search_assignments(task, board, seat_count, bound, may_branch)
-            if setbacks or not has_answer(task):
-                break
-        if seat_count:
-            setbacks = 0 if has_answer(task) else setbacks + 1
-            _demand_more(task, tables, seats[: seat_count - 1], setbacks)
-            continue
-        upper_bound = min(upper_bound, task.upper_bound)
-        if may_branch or not task.left_open or task.work >= task.work_limit:
-            return max(upper_bound - task.best_value, 0.0) / scale(task)
-        task.ties_until = min(task.work / task.work_limit + _TIE_WORK_SHARE, PROOF_WORK_SHARE)
-        may_branch = True
-
-
-@fused_kernel
-def _demand_more(task: Record, tables: Tables, seats: Records, setbacks: int) -> None:
-    """After counts that gave no response, forbid those of the users whom it left uncovered.
-
-    More setbacks forbid more, so that a response is soon found. No setback lifts all that again.
-    """
-    worst_mbps = -math.inf
-    for seat in seats:
-        worst_mbps = max(worst_mbps, seat.deficit_mbps - seat.surplus_mbps)
-    if setbacks > 3:
-        worst_mbps = min(worst_mbps, 0.0) if setbacks <= 8 else -math.inf
-    for seat in seats:
-        if not seat.deficit_mbps - seat.surplus_mbps < worst_mbps:
-            tables.users[seat.user].fewest = seat.count + 1 + seat.count * setbacks // 32
-    for user in tables.users[: 0 if setbacks else task.users]:
-        user.fewest = 1
-    if table_work(task, task.blocks) < _MOST_REPEATED_WORK:  # The old table is a bound too.
-        combine_users(task, tables.users, tables.priced, tables.rest)
 
 
 @kernel

@@ -11,6 +11,7 @@ import numpy as np
 
 from bilevel.compiled import fused_kernel, inner_kernel
 from bilevel.slicing.follower.curves import (
+    best_rate,
     between,
     cover_extra_w,
     fit_corner,
@@ -36,6 +37,8 @@ MOST_BLOCKS = 6
 _PIECES = 4
 _BULGE = 0.01
 """A term whose corner is this far above its chord, relatively, is bounded on several pieces."""
+_PRECISE_LEVEL = 1e3
+"""A water level up to this many least powers still gives the powers to 1e-13."""
 
 
 class Tables(NamedTuple):
@@ -110,7 +113,8 @@ def _fit_counts(task: Record, links: Records, desired_mbps: float, spans: Record
     floor_mbps = floor_slope = ceiling_mbps = 0.0
     for count in range(1, task.subchannels + 1):
         span, own, last = spans[count], links[:count], links[count - 1]
-        floor_mbps += shannon_mbps(task.bandwidth_mhz, last.snr_per_w * task.min_power_w)
+        added_mbps = shannon_mbps(task.bandwidth_mhz, last.snr_per_w * task.min_power_w)
+        floor_mbps += added_mbps
         if floor_slope == 0.0 and last.useful_w > task.min_power_w:
             floor_slope = marginal_rate(task, task.min_power_w + last.noise_w)
         high_w = most_extra_w(task, own)
@@ -131,10 +135,32 @@ def _fit_counts(task: Record, links: Records, desired_mbps: float, spans: Record
             span.high_w, span.high_mbps, span.high_slope = high_w, ceiling_mbps, 0.0
             if links[0].useful_w == task.max_power_w:
                 span.high_slope = marginal_rate(task, task.max_power_w + last.noise_w)
-            span.high_value = term(task, own, desired_mbps, ceiling_mbps, high_w)
-            fit_corner(task, own, desired_mbps, 0.0, span)
         else:
-            fit_span(task, own, desired_mbps, 0.0, span, math.nan, task.spare_w)
+            span.high_w = task.spare_w
+            span.high_mbps, span.high_slope = _spend_spare(task, own, spans[count - 1], added_mbps)
+        span.high_value = term(task, own, desired_mbps, span.high_mbps, span.high_w)
+        fit_corner(task, own, desired_mbps, 0.0, span)
+
+
+@fused_kernel
+def _spend_spare(
+    task: Record, links: Records, before: Record, added_mbps: float
+) -> tuple[float, float]:
+    """`best_rate` at the spare power, from the span without the last link where that is simple."""
+    others, last = len(links) - 1, links[-1]
+    if others and before.low_w < math.inf and before.high_w == task.spare_w:
+        level_w = marginal_rate(task, before.high_slope)
+        depth_w = level_w - last.noise_w - task.min_power_w
+        if level_w < _PRECISE_LEVEL * task.min_power_w:
+            if depth_w <= 0.0:  # The last link stays at the floor.
+                return before.high_mbps + added_mbps, before.high_slope
+            if level_w - links[0].noise_w < links[0].useful_w * (1.0 - 1e-9):  # All of them share.
+                fall_w = depth_w / len(links)
+                own_snr = last.snr_per_w * (task.min_power_w + depth_w - fall_w)
+                rate = before.high_mbps + shannon_mbps(task.bandwidth_mhz, own_snr)
+                rate += others * shannon_mbps(task.bandwidth_mhz, -fall_w / level_w)
+                return rate, marginal_rate(task, level_w - fall_w)
+    return best_rate(task, links, task.spare_w, True)
 
 
 @fused_kernel
