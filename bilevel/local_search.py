@@ -15,6 +15,8 @@ from bilevel.variables import Floats
 MOST_ENUMERATED = 50_000
 
 _CHANGES_PER_CHILD = 1.5
+_PATIENCE = 20
+"""Rounds without a gain for the leader, after which ties count as broken."""
 _ROUNDING = 1e-13
 """What a follower may lose while its ties are broken. More would pay the leader for a non-tie."""
 
@@ -112,6 +114,7 @@ class _Neighbourhood:
         (merit,), (allowed,) = problem.evaluate_followers(self._leader[:1], row[np.newaxis])
         least = direction * merit - _ROUNDING * np.abs(merit)
         chance = _CHANGES_PER_CHILD / max(self._owned.sum(), 2)
+        idle = 0
         for _ in range(self._effort.rounds):
             (children,) = self._mutate(row[np.newaxis], chance)
             problem.repair_follower(self._leader, children)
@@ -121,7 +124,10 @@ class _Neighbourhood:
                 result.follower_violation > allowed
             )
             keys = -sign(problem.sense) * result.value, result.violation, loses.any(axis=1)
-            row = children[np.lexsort(keys)[0]]
+            row = children[best := np.lexsort(keys)[0]]
+            gains = [key[0] - key[best] > TIE * max(1.0, abs(key[0])) for key in keys[:2]]
+            if (idle := 0 if any(gains) else idle + 1) == _PATIENCE:
+                break
         return row
 
     def _select(self, children: Floats) -> Floats:
