@@ -3,20 +3,23 @@
 All are ratios or counts that follow from the user's own link, so no order and no unit enters.
 """
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bilevel.slicing import Cell
 from bilevel.slicing.formulas import subchannel_rates_mbps
 from bilevel.variables import Floats, Integers
-from rl.admission.layers import Singles
+
+Singles = NDArray[np.float32]
 
 LEVELS = np.concatenate(
     [0.12 * np.linspace(0, 1, 9)[:-1] ** 2, np.linspace(0.12, 1.4, 48), np.geomspace(1.45, 3, 8)]
 )
 """The budgets that the network answers for: watts a sub-channel above pmin, in units of pmax."""
-SIZE = 29
+SIZE = 30
 
 _LIMIT = 8.0
 """Features are clipped to this, so that no problem can make the network overflow."""
@@ -29,15 +32,19 @@ class Inputs(NamedTuple):
     """About what a user would get with the slice to itself, shape (users, counts, levels)."""
 
 
-def per_slice(reduction: np.ufunc, values: Floats, first_user: Integers) -> Floats:
+def by_slice(reduction: np.ufunc, values: NDArray[Any], first_user: Integers) -> NDArray[Any]:
+    """The reduction of each slice's users. `reduceat` is several times slower on wide rows."""
+    return np.array([reduction.reduce(values[a:b]) for a, b in pairwise(first_user.tolist())])
+
+
+def per_slice(reduction: np.ufunc, values: NDArray[Any], first_user: Integers) -> NDArray[Any]:
     """For each user, the reduction of `values` over the users of its slice."""
-    return reduction.reduceat(values, first_user[:-1]).repeat(np.diff(first_user), axis=0)
+    return by_slice(reduction, values, first_user).repeat(np.diff(first_user), axis=0)
 
 
 def read(cell: Cell, counts: Integers) -> Inputs:
-    """`counts` has a row for each slice. Counts of 0 are read as 1."""
-    members = np.diff(cell.first_user)
-    count = np.maximum(counts, 1).repeat(members, axis=0)
+    """A count of 0 is read as 1."""
+    count = np.tile(np.maximum(counts, 1), (len(cell.snr_per_w), 1))
     ranked = cell._replace(snr_per_w=-np.sort(-cell.snr_per_w, axis=1))
     columns = _columns(ranked, count)
     features = np.empty((*count.shape, SIZE), np.float32)
@@ -67,7 +74,9 @@ def _columns(ranked: Cell, count: Integers) -> list[Floats | float]:
     mean = high[:, -1:] / subchannels
     need = np.minimum((high < promised).sum(axis=1, keepdims=True) + 1, subchannels)
     need_at_floor = np.minimum((low < promised).sum(axis=1, keepdims=True) + 1, subchannels)
-    all_need = per_slice(np.add, need, first_user)
+    # Where all sub-channels are too few, the need goes on as if there were more.
+    full_need = np.where(high[:, -1:] < promised, np.ceil(promised / mean), need)
+    all_need = per_slice(np.add, full_need, first_user)
 
     def behind_the_best(values: Floats) -> Floats:
         return values - per_slice(np.maximum, values, first_user)
@@ -79,6 +88,7 @@ def _columns(ranked: Cell, count: Integers) -> list[Floats | float]:
     covered = np.log(_of_best(high, need) / desired)
     price = ranked.price / (ranked.price.max() or 1.0)
     return [
+        1.0,  # In place of biases.
         alone,
         np.log(count * mean / desired),
         np.log(_of_best(low, count) / desired),
@@ -95,9 +105,9 @@ def _columns(ranked: Cell, count: Integers) -> list[Floats | float]:
         margin(_of_best(low, need)),
         margin(need * mean),
         margin(_of_best(high, np.maximum(need - 1, 1))),
-        np.log(need),
+        np.log(full_need),
         need_at_floor - need,
-        (count - need).clip(-1, 3) - 1,
+        (count - full_need).clip(-1, 3) - 1,
         (count - all_need).clip(-3, 3) / 1.5,
         np.log(count / all_need),
         np.where(count < all_need, (count % need) / need * 2, 0),

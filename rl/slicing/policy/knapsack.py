@@ -1,7 +1,7 @@
 """Picking one option for each slice, so that together they fit the cell.
 
-An option is a number of steps of sub-channels and a number of steps of power. All steps of
-sub-channels are handed out, and power may be left over.
+An option is a number of steps of sub-channels and a number of steps of power. Either may be left
+over.
 """
 
 import numpy as np
@@ -26,8 +26,10 @@ def choose(values: Floats, noise: Floats) -> Integers:
             best = -np.inf
             for count in range(count_left + 1):
                 own, others = values[owner, count], rest[owner, count_left - count]
+                # Noise for the last slice would only waste sub-channels.
+                luck = noise[row, owner, count] if owner < slices - 1 else 0.0
                 for power in range(power_left + 1):
-                    total = own[power] + others[power_left - power] + noise[row, owner, count]
+                    total = own[power] + others[power_left - power] + luck
                     if total > best:
                         best, steps[0, row, owner], steps[1, row, owner] = total, count, power
             count_left -= steps[0, row, owner]
@@ -37,11 +39,10 @@ def choose(values: Floats, noise: Floats) -> Integers:
 
 @kernel
 def _best_of_the_rest(values: Floats) -> Floats:
-    """By slice, count and power: the most that the slices after it can earn with those."""
+    """By slice, count and power: the most that the slices after it can earn with at most those."""
     slices, counts, powers = values.shape
     rest = np.full(values.shape, -np.inf)
-    for power in range(powers):
-        rest[slices - 1, 0, power] = 0.0
+    rest[slices - 1] = 0.0
     for owner in range(slices - 1, 0, -1):
         for count in range(counts):
             record = -np.inf
@@ -50,7 +51,7 @@ def _best_of_the_rest(values: Floats) -> Floats:
                 if value <= record:  # Less power earns as much.
                     continue
                 record = value
-                for others in range(counts - count if owner < slices - 1 else 1):
+                for others in range(counts - count):
                     known, best = rest[owner, others], rest[owner - 1, count + others, power:]
                     for left in range(len(best)):
                         total = value + known[left]

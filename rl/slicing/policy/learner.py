@@ -6,10 +6,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bilevel.slicing import SlicingProblem
+from bilevel.variables import Integers
 from rl import torch_state
 from rl.models import Arrays
 from rl.slicing import instances
-from rl.slicing.policy import lessons, network, variety
+from rl.slicing.policy import lessons, network, objective, variety
 from rl.slicing.policy.decoding import Decoder
 from rl.slicing.policy.lessons import Lessons
 from rl.slicing.policy.settings import Settings
@@ -17,13 +18,13 @@ from rl.training import Learner
 
 _LOSS_WEIGHTS = {"cover loss": 1.0, "share loss": 0.3, "rate loss": 0.1, "favour loss": 0.5}
 _WARM_UP_SHARE = 0.02
-_VALIDATIONS = 30
+_VALIDATIONS = 12
+_LEAST_RATE_MBPS = 1e-12
 
 
 def initial_weights(width: int) -> nn.ParameterDict:
-    def drawn(name: str, shape: tuple[int, ...]) -> Tensor:
-        silent = name.endswith("_bias") or name == "out"
-        return torch.zeros(shape) if silent else torch.randn(shape) * (0.5 / shape[0]) ** 0.5
+    def drawn(name: str, shape: tuple[int, int]) -> Tensor:
+        return torch.zeros(shape) if name == "out" else torch.randn(shape) * (0.5 / shape[0]) ** 0.5
 
     return nn.ParameterDict({key: drawn(key, size) for key, size in network.shapes(width).items()})
 
@@ -36,7 +37,9 @@ class PolicyLearner(Learner):
         self.validation = instances.validation_instances(problem, settings.validation_instances)
         with torch_state.seeded(seed):
             self.network = initial_weights(settings.width).to(settings.device)
-        self.optimiser = torch.optim.Adam(self.network.parameters(), betas=(0.9, 0.99), fused=True)
+        self.optimiser = torch.optim.Muon(
+            self.network.parameters(), weight_decay=0.01, momentum=0.9, ns_steps=4
+        )
         self.ranges = np.tile([np.inf, -np.inf], (len(variety.TRAITS), 1))
 
     def iterate(self, iteration: int, rng: np.random.Generator) -> dict[str, float]:
@@ -49,9 +52,9 @@ class PolicyLearner(Learner):
         count, history = len(taught.members), []
         for _ in range(settings.epochs):
             for chosen in np.array_split(rng.permutation(count), -(-count // settings.minibatch)):
-                losses = self._losses(*self._minibatch(taught, chosen))
+                losses = self.losses(taught, chosen)
                 self.optimiser.zero_grad()
-                (losses @ losses.new_tensor([*_LOSS_WEIGHTS.values()])).backward()
+                torch.autograd.backward(losses @ losses.new_tensor([*_LOSS_WEIGHTS.values()]))
                 nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
                 self.optimiser.step()
                 history.append(losses.tolist())
@@ -66,28 +69,20 @@ class PolicyLearner(Learner):
             low, high = variety.ranges(cell).T
             np.minimum(self.ranges[:, 0], low, out=self.ranges[:, 0])
             np.maximum(self.ranges[:, 1], high, out=self.ranges[:, 1])
-            parts.append(lessons.draw(weights, cell, rng))
+            parts.append(lessons.draw(Decoder(weights, cell), rng))
         return Lessons(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _minibatch(self, taught: Lessons, chosen: np.ndarray) -> list[Tensor]:
+    def _minibatch(self, taught: Lessons, chosen: Integers) -> list[Tensor]:
         wanted = np.zeros(len(taught.members), bool)
         wanted[chosen] = True
         rows = np.flatnonzero(wanted.repeat(taught.members))
         arrays = taught.members[wanted], *(column[rows] for column in taught[1:])
         return [torch.as_tensor(array, device=self.settings.device) for array in arrays]
 
-    def _losses(
-        self,
-        members: Tensor,
-        rows: Tensor,
-        level: Tensor,
-        sole_rate_mbps: Tensor,
-        covered: Tensor,
-        share: Tensor,
-        rate_mbps: Tensor,
-        better_favour: Tensor,
-        surprise: Tensor,
-    ) -> Tensor:
+    def losses(self, taught: Lessons, chosen: Integers) -> Tensor:
+        """On the chosen lessons, in the order of _LOSS_WEIGHTS."""
+        members, rows, level, sole_rate_mbps, *answers = self._minibatch(taught, chosen)
+        covered, share, rate_mbps, better_favour, surprise = answers
         lesson = torch.repeat_interleave(members)
 
         def total(values: Tensor) -> Tensor:
@@ -106,11 +101,14 @@ class PolicyLearner(Learner):
         )
         log_share = share_logit - total(share_logit.clip(-40, 40).exp()).log()[lesson]
         sole = share * sole_rate_mbps
-        error = total(sole * (1 + network.RATE_SCALE * correction) - rate_mbps) / total(sole)
+        excess_mbps = total(sole * (1 + network.RATE_SCALE * correction) - rate_mbps)
+        error = excess_mbps / total(sole).clip(min=_LEAST_RATE_MBPS)
+        # Answers that covered more users count for more, so that the matching aims at those.
+        emphasis = (2 * surprise).exp()
         return torch.stack(
             [
                 functional.binary_cross_entropy_with_logits(cover_logit, covered),
-                -((2 * surprise).exp() * share * log_share).sum(dim=1).sum() / error.numel(),
+                -(emphasis * share * log_share).sum() / error.numel(),
                 functional.huber_loss(error / network.RATE_SCALE, torch.zeros_like(error)),
                 functional.mse_loss(favour, better_favour),
             ]
@@ -119,7 +117,7 @@ class PolicyLearner(Learner):
     def validate(self) -> float:
         weights = self.weights()
         return instances.mean_refereed_value(
-            self.validation, lambda problem: Decoder(weights, problem.cell).best()
+            self.validation, lambda each: objective.decoder_for(weights, each, each.evaluate).best()
         )
 
     def weights(self) -> Arrays:

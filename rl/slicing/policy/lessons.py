@@ -3,21 +3,23 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from bilevel.compiled import kernel
 from bilevel.slicing import Cell, follower
 from bilevel.slicing.formulas import cover_rate_mbps, user_totals
 from bilevel.variables import Floats, Integers
-from rl.admission.layers import Singles
-from rl.models import Arrays
-from rl.slicing.policy import features, matching, network
-from rl.slicing.policy.features import LEVELS
+from rl.slicing.policy.decoding import Decoder, Plans
+from rl.slicing.policy.features import LEVELS, Singles, by_slice
 
-_SPLITS = 4
-_BUDGETS = 8
+_OWN_SPLITS, _RANDOM_SPLITS = 4, 4
+_BUDGETS = 6
 """For each cell, so many splits of the sub-channels are each tried with so many budgets."""
-_WHIM, _KEPT, _STEP = 0.6, 0.9, 2.0
+_WHIM_SPREAD = 0.6
+"""Half of the decisions try favours that differ from the network's by about this."""
+_FAVOUR_STEP, _FAVOUR_KEPT = 2.0, 0.9
+"""A favour moves towards a whim that covered more users than forecast, and else fades."""
 _FOLLOWER_WORK = 2e5
 """A hundredth of what solvers get. The rare slice that needs more gives its best answer so far."""
 
@@ -33,77 +35,84 @@ class Lessons(NamedTuple):
     covered: Singles
     share: Singles
     rate_mbps: Singles
-    favour: Singles
+    better_favour: Singles
     surprise: Singles
+    """How many more users the slice covered than forecast, from -1 to 1."""
 
 
-def draw(weights: Arrays, cell: Cell, rng: np.random.Generator) -> Lessons:
-    members, subchannels = np.diff(cell.first_user), cell.snr_per_w.shape[1]
-    splits = rng.multinomial(subchannels, rng.dirichlet(np.full(len(members), 1.5), _SPLITS))
-    inputs = features.read(cell, splits.T)
-    forecast = network.forecast(weights, cell, inputs)
-    budgets_w = splits.T[..., None] * (cell.min_power_w + cell.max_power_w * LEVELS)
-    level = _levels_to_try(cell, forecast, budgets_w, rng)
-    user_level = level.repeat(members, axis=0)
+def draw(decoder: Decoder, rng: np.random.Generator) -> Lessons:
+    cell, members, forecast = decoder.cell, decoder.members, decoder.forecast
+    plans = _plans_to_try(decoder, rng)
+    favours = decoder.at(plans, forecast.favour)
+    whims = rng.normal(0, _WHIM_SPREAD, favours.shape) * (rng.random((len(favours), 1)) < 0.5)
+    leader = decoder.rows(plans, whims)
+    leader[:, -len(members) :] = plans.budget_w  # Slices answer alone, so the total may be passed.
+    covered, held, rate_mbps = _outcome(
+        cell, leader, follower.respond(cell, leader, _FOLLOWER_WORK)[0]
+    )
 
-    def by_decision(values: Floats, chosen: Integers) -> Floats:
-        return np.take_along_axis(values, chosen, 2).reshape(len(values), -1).T.astype(float, "C")
+    def slice_total(values: Singles) -> Singles:
+        return np.add.reduceat(values, cell.first_user[:-1], axis=1).repeat(members, axis=1)
 
-    counts, shares = splits.repeat(_BUDGETS, axis=0), by_decision(forecast.share, user_level)
-    favours = by_decision(forecast.favour, user_level)
-    whims = rng.normal(0, _WHIM, favours.shape) * (rng.random((len(favours), 1)) < 0.5)
-    owners = matching.match(cell, counts, shares, favours + whims)
-    leader = np.hstack([owners, by_decision(budgets_w, level)])
-    outcome = _outcome(cell, leader, follower.respond(cell, leader, _FOLLOWER_WORK)[0])
-    covered, held, rate_mbps = outcome.reshape(3, *user_level.shape)
-
-    user_count = splits.repeat(members, axis=1)
-    share = held / np.maximum(user_count.T[..., None], 1)
-    sole_rate_mbps = np.take_along_axis(inputs.sole_rate_mbps, user_level, 2)
-    expected = expit(np.take_along_axis(forecast.cover_logit, user_level, 2))
-    surprise = features.per_slice(np.add, covered - expected, cell.first_user).clip(-1, 1)
-    favour = _KEPT * favours.T + _STEP * whims.T * surprise.reshape(len(surprise), -1)
-    favour = favour.reshape(share.shape).astype("f4")
-    share = share.astype("f4")
+    surprise = slice_total(covered - expit(decoder.at(plans, forecast.cover_logit))).clip(-1, 1)
     columns = (
-        inputs.features,
-        user_level,
-        sole_rate_mbps,
+        plans.level.repeat(members, axis=1),
+        decoder.at(plans, decoder.inputs.sole_rate_mbps),
         covered,
-        share,
+        held / np.maximum(slice_total(held), 1),
         rate_mbps,
-        favour,
+        (_FAVOUR_KEPT * favours + _FAVOUR_STEP * whims * surprise).astype(np.float32),
         surprise,
     )
+    splits = plans.count_step[::_BUDGETS]
+    step = splits.repeat(members, axis=1)
+
+    def by_user(column: NDArray[np.generic]) -> NDArray[np.generic]:
+        return column.reshape(len(splits), _BUDGETS, -1).swapaxes(1, 2)[step > 0]
+
     return Lessons(
-        np.tile(members, (_SPLITS, 1))[splits > 0],
-        *(column.swapaxes(0, 1)[user_count > 0] for column in columns),
+        np.tile(members, (len(splits), 1))[splits > 0],
+        decoder.inputs.features[np.arange(step.shape[1]), step][step > 0],
+        *map(by_user, columns),
     )
 
 
-def _levels_to_try(
-    cell: Cell, forecast: network.Forecast, budgets_w: Floats, rng: np.random.Generator
-) -> Integers:
-    """By slice and split: mostly budgets within reach, and where the network is in doubt."""
-    expected = np.add.reduceat(expit(forecast.cover_logit), cell.first_user[:-1])
+def _plans_to_try(decoder: Decoder, rng: np.random.Generator) -> Plans:
+    """The decoder's own splits and random ones, mostly at budgets where the network is in doubt."""
+    cell, slices = decoder.cell, len(decoder.members)
+    own = decoder.sample_plans(_OWN_SPLITS, rng)
+    shares = rng.dirichlet(np.full(slices, 1.5), _RANDOM_SPLITS)
+    splits = np.vstack([own.count_step, rng.multinomial(len(decoder.counts) - 1, shares)])
+
+    cover = expit(decoder.forecast.cover_logit)
+    expected = by_slice(np.add, cover, cell.first_user)[np.arange(slices), splits]
+    budgets_w = decoder.counts[splits, None] * (cell.min_power_w + cell.max_power_w * LEVELS)
     doubt = np.abs(expected - expected.round())
     weight = (0.03 + doubt) * np.where(budgets_w <= cell.total_power_w, 1.0, 0.1)
-    return np.argsort(rng.exponential(size=weight.shape) / weight)[..., :_BUDGETS]
+    level = np.argsort(rng.exponential(size=weight.shape) / weight)[..., :_BUDGETS]
+    level[:_OWN_SPLITS, :, 0] = own.level
+    budget_w = np.take_along_axis(budgets_w, level, 2)
+    return Plans(
+        splits.repeat(_BUDGETS, axis=0),
+        level.swapaxes(1, 2).reshape(-1, slices),
+        budget_w.swapaxes(1, 2).reshape(-1, slices),
+    )
 
 
 @kernel
 def _outcome(cell: Cell, leader: Floats, response: Floats) -> Singles:
-    """By user and decision: whether it is covered, its number of sub-channels, and its rate."""
+    """By decision and user: whether it is covered, its number of sub-channels, and its rate."""
     users, subchannels = cell.snr_per_w.shape
-    outcome = np.zeros((3, users, len(leader)), np.float32)
+    outcome = np.zeros((3, len(leader), users), np.float32)
     rate, power = np.empty(users), np.empty(users)
     for row in range(len(leader)):
         user_totals(cell, leader[row], response[row], rate, power)
         for owner in range(len(cell.price)):
             for user in range(cell.first_user[owner], cell.first_user[owner + 1]):
-                outcome[0, user, row] = rate[user] >= cover_rate_mbps(cell.min_rate_mbps[owner])
-                outcome[2, user, row] = rate[user]
+                outcome[0, row, user] = rate[user] >= cover_rate_mbps(cell.min_rate_mbps[owner])
+                outcome[2, row, user] = rate[user]
         for subchannel in range(subchannels):
-            first = cell.first_user[int(leader[row, subchannel])]
-            outcome[1, first + int(response[row, subchannel]), row] += 1.0
+            owner = int(leader[row, subchannel])
+            if owner >= 0:
+                outcome[1, row, cell.first_user[owner] + int(response[row, subchannel])] += 1.0
     return outcome

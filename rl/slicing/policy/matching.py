@@ -24,13 +24,14 @@ def match(cell: Cell, counts: Integers, shares: Floats, favours: Floats) -> Floa
     rates = subchannel_rates_mbps(cell, float(power_w))
     slice_of_user = np.arange(len(cell.price)).repeat(np.diff(cell.first_user))
     keenness = favours + cell.price[slice_of_user] / (cell.price.max() or 1.0)
-    seated = _seat(cell.first_user, counts, shares)
+    seated = seat(cell, counts, shares)
     owners = np.full((len(counts), subchannels), float(UNASSIGNED))
     by_strength, blocks = np.argsort(rates.sum(axis=0)), -(-subchannels // _BLOCK)
     for block in range(blocks):
         columns = by_strength[block::blocks]
         block_rates = rates[:, columns]
-        for row, users in enumerate(seated[:, block::blocks]):
+        for row, seats in enumerate(seated[:, block::blocks]):
+            users = seats[seats != UNASSIGNED]
             worth = keenness[row, users, None] * block_rates[users]
             _, taken = linear_sum_assignment(worth, maximize=True)
             owners[row, columns[taken]] = slice_of_user[users]
@@ -38,16 +39,14 @@ def match(cell: Cell, counts: Integers, shares: Floats, favours: Floats) -> Floa
 
 
 @kernel
-def _seat(first_user: Integers, counts: Integers, shares: Floats) -> Integers:
-    """The user of each seat, by largest remainder. All rows of `counts` have the same sum."""
-    seats = 0
-    for count in counts[0]:
-        seats += count
-    seated, owed = np.empty((len(counts), seats), np.int64), np.empty(shares.shape[1])
+def seat(cell: Cell, counts: Integers, shares: Floats) -> Integers:
+    """The user of each seat, by largest remainder. There are as many seats as sub-channels."""
+    users, subchannels = cell.snr_per_w.shape
+    seated, owed = np.full((len(counts), subchannels), UNASSIGNED), np.empty(users)
     for row in range(len(counts)):
-        seat = 0
+        place = 0
         for owner in range(counts.shape[1]):
-            first, end = first_user[owner], first_user[owner + 1]
+            first, end = cell.first_user[owner], cell.first_user[owner + 1]
             for user in range(first, end):
                 owed[user] = shares[row, user] * counts[row, owner]
             for _ in range(counts[row, owner]):
@@ -55,7 +54,7 @@ def _seat(first_user: Integers, counts: Integers, shares: Floats) -> Integers:
                 for user in range(first, end):
                     if owed[user] > owed[neediest]:
                         neediest = user
-                seated[row, seat] = neediest
+                seated[row, place] = neediest
                 owed[neediest] -= 1.0
-                seat += 1
+                place += 1
     return seated

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bilevel.slicing import Cell
-from rl.admission.layers import Singles
 from rl.models import Arrays
 from rl.slicing.policy import features
-from rl.slicing.policy.features import LEVELS, Inputs, per_slice
+from rl.slicing.policy.features import LEVELS, Inputs, Singles, by_slice, per_slice
 
 BLOCKS = 3
 _COVER_SCALE = 4.0
@@ -33,13 +32,12 @@ class Forecast(NamedTuple):
     """How much more than its price says the user should get its strongest sub-channels."""
 
 
-def shapes(width: int) -> dict[str, tuple[int, ...]]:
-    layers = {"in": (features.SIZE, width), "out": (width, 4 * len(LEVELS))}
-    found: dict[str, tuple[int, ...]] = {}
-    for block in range(BLOCKS):
-        layers |= {f"own{block}": (width, width), f"back{block}": (width, width)}
-        found |= {f"mean{block}": (width, width), f"most{block}": (width, width)}
-    return found | layers | {f"{name}_bias": shape[1:] for name, shape in layers.items()}
+def shapes(width: int) -> dict[str, tuple[int, int]]:
+    inner = [
+        f"{part}{block}" for block in range(BLOCKS) for part in ("own", "mean", "most", "back")
+    ]
+    outer = {"in": (features.SIZE, width), "out": (width, 4 * len(LEVELS))}
+    return dict.fromkeys(inner, (width, width)) | outer
 
 
 def forward(
@@ -53,34 +51,28 @@ def forward(
     `pool` gives each slice's mean and maximum over its users' rows, and `spread` hands each slice's
     row back to its users.
     """
-
-    def layer(name: str, x: Any) -> Any:
-        return x @ weights[name] + weights[f"{name}_bias"]
-
-    state = layer("in", rows).clip(min=0)
+    state = (rows @ weights["in"]).clip(min=0)
     for block in range(BLOCKS):
         mean, most = pool(state)
         heard = spread(mean @ weights[f"mean{block}"] + most @ weights[f"most{block}"])
-        state = state + layer(f"back{block}", (layer(f"own{block}", state) + heard).clip(min=0))
-    out, levels = layer("out", state), len(LEVELS)
+        hidden = (state @ weights[f"own{block}"] + heard).clip(min=0)
+        state = state + hidden @ weights[f"back{block}"]
+    out, levels = state @ weights["out"], len(LEVELS)
     heads = [out[..., start : start + levels] for start in range(0, 4 * levels, levels)]
     return [_COVER_SCALE * heads[0], *heads[1:]]
 
 
 def forecast(weights: Arrays, cell: Cell, inputs: Inputs) -> Forecast:
-    starts, members = cell.first_user[:-1], np.diff(cell.first_user)
+    first_user, members = cell.first_user, np.diff(cell.first_user)
     sizes = members.astype(np.float32)[:, None, None]
 
     def pool(state: Singles) -> tuple[Singles, Singles]:
-        parts = np.split(state, starts[1:])
-        return np.array([p.sum(axis=0) for p in parts]) / sizes, np.array(
-            [p.max(axis=0) for p in parts]
-        )
+        return by_slice(np.add, state, first_user) / sizes, by_slice(np.maximum, state, first_user)
 
     cover_logit, share_logit, correction, favour = forward(
         weights, inputs.features, pool, lambda rows: rows.repeat(members, axis=0)
     )
     share = np.exp(share_logit.clip(-40, 40))
-    share /= per_slice(np.add, share, cell.first_user)
+    share /= per_slice(np.add, share, first_user)
     rate_mbps = share * inputs.sole_rate_mbps * (1 + RATE_SCALE * correction).clip(0, 2)
     return Forecast(cover_logit, share, rate_mbps, favour)

@@ -1,6 +1,6 @@
 """The options of `policy`."""
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from rl.models import ModelOptions
 
@@ -13,13 +13,19 @@ class SolvingOptions(ModelOptions):
 class Settings(SolvingOptions):
     """The fields added here are for training."""
 
-    iterations: PositiveInt = 600
-    cells: PositiveInt = 256
-    """New cells an iteration. Each gives about 11 lessons."""
-    epochs: PositiveInt = 4
-    minibatch: PositiveInt = 128
+    iterations: PositiveInt = 300
+    """Each draws new cells, asks the follower about them, and fits the network to its answers."""
+    cells: PositiveInt = 128
+    """New cells an iteration. Each gives about 20 lessons: one slice at one count."""
+    epochs: PositiveInt = 3
+    """Passes over an iteration's lessons."""
+    minibatch: PositiveInt = 256
     """In lessons."""
-    learning_rate: PositiveFloat = 2e-3
-    width: PositiveInt = 64
-    validation_instances: PositiveInt = 200
+    learning_rate: float = Field(0.012, gt=0, le=0.1)
+    """Muon's highest. It falls to 0 over the last two thirds of the iterations."""
+    width: int = Field(80, ge=1, le=1024)
+    """Of the network's layers."""
+    validation_instances: PositiveInt = 300
+    """The weights that earn most on these, in a single pass, are kept."""
     device: str = "cpu"
+    """Where torch trains. Solving uses NumPy."""
