@@ -52,9 +52,7 @@ class Traffic:
     def __init__(self, problem: AdmissionProblem, seed: int) -> None:
         self.scenario = problem.scenario
         self._problem, self._seed = problem, seed
-        recorded = [one.trace for one in problem.instances(0, seed, "train")]
-        if recorded and not any(map(len, recorded)):
-            raise InputError("traces.train: expected at least one request")
+        recorded = _recorded(problem, "train")
         self._recorded = [(trace, _deployment_rows(trace)) for trace in recorded]
         self._rates = np.array([c.arrival_rate for c in self.scenario.classes])
         self.habits = self._measure(recorded or [self._draw(0, self.affordable(400_000, 1000))])
@@ -102,8 +100,7 @@ class Traffic:
         self, count: int, deployments: int
     ) -> Callable[[Callable[[Simulation], None]], float]:
         """A function that gives a player's mean revenue on a fixed set of validation traces."""
-        problems = self._problem.instances(0, self._seed, "validation")
-        traces = [problem.trace for problem in problems] or [
+        traces = _recorded(self._problem, "validation") or [
             self._draw(index, deployments, purpose="validation") for index in range(count)
         ]
 
@@ -144,6 +141,13 @@ class Traffic:
             price=float(self.scenario.price.mean()) or 1.0,
             scales_per_deployment=float(is_scale.sum() / max(len(deployments), 1)),
         )
+
+
+def _recorded(problem: AdmissionProblem, purpose: Purpose) -> list[Trace]:
+    traces = [one.trace for one in problem.instances(0, 0, purpose)]
+    if traces and not any(map(len, traces)):
+        raise InputError(f"traces.{purpose}: expected at least one request")
+    return traces
 
 
 def _deployment_rows(trace: Trace) -> Integers:

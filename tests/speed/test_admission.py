@@ -60,9 +60,9 @@ def simpy_fifo(simpy, requests, capacity, prices):
 
 
 def timed(function, *arguments):
-    start = time.perf_counter()
+    start = time.process_time()
     result = function(*arguments)
-    return time.perf_counter() - start, result
+    return time.process_time() - start, result
 
 
 @pytest.mark.parametrize("deployments", [300, 3000])

@@ -13,7 +13,7 @@ from rl.admission.settings import PaperSettings, PpoSettings
 from rl.admission.traffic import Traffic
 from rl.training import VALIDATION
 from tests.bilevel.admission.oracle import variant
-from tests.solvers.admission.cases import link, slice_class
+from tests.solvers.admission.cases import link, slice_class, write_trace
 
 LEARNERS = pytest.mark.parametrize(
     ("learner", "settings"),
@@ -59,7 +59,7 @@ def test_the_compiled_gru_equals_torchs():
 
 
 def test_ppo_learns_to_beat_the_best_policy_that_ignores_durations(tmp_path):
-    jobs.train("ppo:iterations=40", "scenario-1", out=tmp_path)
+    jobs.train("ppo:iterations=25", "scenario-1", out=tmp_path)
     steady = bilevel.load("scenario-1").drawn(0, duration=20_000)
     assert gain_over_fifo([steady], f"ppo:model={tmp_path}") > 4.904728 / 4.340565 - 1
 
@@ -74,7 +74,7 @@ def test_ppo_learns_in_any_units_and_without_durations(tmp_path):
         entry |= {"arrival_rate": 1 / 3600, "service_rate": 1 / 3600}
     document |= {"capacity": 1e7, "switch_rate": 50 / 3600, "durations_known": False}
     (tmp_path / "p.json").write_text(json.dumps(document))
-    jobs.train("ppo:iterations=40", str(tmp_path / "p.json"), out=tmp_path / "m")
+    jobs.train("ppo:iterations=25", str(tmp_path / "p.json"), out=tmp_path / "m")
     assert (
         gain_over_fifo(bilevel.instances(tmp_path / "p.json", 20), f"ppo:model={tmp_path}/m") > 0.07
     )
@@ -129,3 +129,16 @@ def test_recorded_traces_train_and_validate_and_test_traces_stay_shut(solver, tm
     result = solvers.solve(validation, f"{record.job.solver}:model={folder}")
     best = max(value for _, value in record.curves[VALIDATION])
     assert bilevel.referee(validation, result.solution).value == pytest.approx(best, rel=1e-5)
+
+
+@pytest.mark.parametrize("purpose", ["train", "validation"])
+def test_recorded_traces_without_requests_are_refused(purpose, tmp_path):
+    problem = link(10, slice_class([2]), traces={purpose: [str(write_trace(tmp_path / "t", []))]})
+    with pytest.raises(bilevel.InputError, match=f"traces.{purpose}: expected at least one"):
+        PpoLearner(problem, PpoSettings(), 0)
+
+
+@pytest.mark.parametrize("setting", ["steps", "critic_width", "learning_rate"])
+def test_a_setting_too_large_to_train_with_is_refused(setting, tmp_path):
+    with pytest.raises(bilevel.InputError, match=f"{setting}: expected less than"):
+        jobs.train(f"ppo:{setting}={10**11}", out=tmp_path)
