@@ -101,8 +101,11 @@ class Run:
         self._counters[_FOLLOWER_EVALUATIONS] += values.size if count is None else int(count)
         return values, violation
 
-    def count(self, *, leader_evaluations: int = 0, follower_evaluations: int = 0) -> None:
-        """Record evaluations that a solver made on the problem's levels itself."""
+    def count(
+        self, *, leader_evaluations: int = 0, follower_evaluations: int = 0, responses: int = 0
+    ) -> None:
+        """Record evaluations and responses that a solver got from the problem itself."""
+        self._counters[_RESPONSES] += responses
         self._counters[_LEADER_EVALUATIONS] += leader_evaluations
         self._counters[_FOLLOWER_EVALUATIONS] += follower_evaluations
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from bilevel.compiled import kernel, lean_kernel
+from bilevel.compiled import fused_kernel, inner_kernel, kernel
 from bilevel.slicing.cell import Cell
 from bilevel.slicing.formulas import rate_mbps, saturation_snr
 from bilevel.variables import Flags, Floats, Integers
@@ -18,14 +18,14 @@ _BISECTIONS = 64
 _POWER_PRECISION = 1e-10
 
 
-@lean_kernel
+@fused_kernel
 def filled_w(cell: Cell, user: int, subchannel: int, level_w: float) -> float:
     snr_per_w = cell.snr_per_w[user, subchannel]
     useful_w = min(cell.max_power_w, saturation_snr(cell) / snr_per_w)
     return max(min(level_w - 1.0 / snr_per_w, useful_w), cell.min_power_w)
 
 
-@lean_kernel
+@fused_kernel
 def slope_mbps_per_w(cell: Cell, level_w: float) -> float:
     return cell.bandwidth_mhz / (level_w * math.log(2.0))
 
@@ -42,7 +42,7 @@ def tangent(cell: Cell, user: int, level_w: float) -> tuple[float, Floats]:
     return slope, intercepts
 
 
-@lean_kernel
+@inner_kernel
 def _least_level_w(cell: Cell, users: Integers, user: int, needed_mbps: float) -> float:
     """The level at which `user` reaches a rate on its sub-channels, or the highest level."""
     low, high = _LOWEST_LEVEL_W, _HIGHEST_LEVEL_W
@@ -56,7 +56,7 @@ def _least_level_w(cell: Cell, users: Integers, user: int, needed_mbps: float) -
     return high
 
 
-@lean_kernel
+@inner_kernel
 def _pour(cell: Cell, users: Integers, level_w: Floats, power_w: Floats) -> float:
     """Fill `power_w` to each user's level, and give the total."""
     total_w = 0.0
@@ -98,7 +98,7 @@ def best_powers(
     return power_w, level_w, cover_level_w
 
 
-@lean_kernel
+@inner_kernel
 def level_for_power_w(cell: Cell, user: int, subchannels: Integers, power_w: float) -> float:
     """The level at which a user's sub-channels take `power_w`; infinite if they take no more."""
     low, high, level_w, useful_w = math.inf, 0.0, power_w / len(subchannels), 0.0

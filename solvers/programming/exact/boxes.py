@@ -9,7 +9,7 @@ from typing import Final
 
 import numpy as np
 
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import fused_kernel, inner_kernel
 from bilevel.slicing import Cell, SlicingProblem
 from bilevel.slicing.follower.task import Record, Records
 from bilevel.slicing.formulas import subchannel_rates_mbps
@@ -93,7 +93,9 @@ class Patterns:
             left = limits.usable - (states // 2).sum(axis=1)
             before, state = np.nonzero(possible & (counts <= left[:, np.newaxis]))
             if len(before) * self._problem.slice_count > MOST_PATTERNS:
-                raise TooLargeError(f"its users can share sub-channels in over {MOST_PATTERNS:,} ways")
+                raise TooLargeError(
+                    f"its users can share sub-channels in over {MOST_PATTERNS:,} ways"
+                )
             states, values = states[before], values[before] + own[state]
             states[:, member] = state
         return states[states.any(axis=1)], values[states.any(axis=1)]
@@ -117,17 +119,17 @@ def _sums(values: Floats) -> Floats:
     return np.concatenate([[0.0], values.cumsum()])
 
 
-@lean_kernel
+@fused_kernel
 def may_hold(box: Record, member: int, subchannel: int) -> bool:
     return box.allowed[subchannel] >> member & 1 == 1
 
 
-@lean_kernel
+@fused_kernel
 def is_settled(box: Record, subchannel: int) -> bool:
     return box.allowed[subchannel] & (box.allowed[subchannel] - 1) == 0
 
 
-@lean_kernel
+@inner_kernel
 def narrow_shares(cell: Cell, box: Record) -> bool:
     """Apply the power limits to the shares. False if no outcome is left."""
     spare = 1.0
@@ -144,7 +146,7 @@ def narrow_shares(cell: Cell, box: Record) -> bool:
     return True
 
 
-@lean_kernel
+@inner_kernel
 def extreme_sum(values: Floats, size: int, wanted: int, sign: float) -> float:
     """The sum of the `wanted` highest (sign 1) or lowest (−1) of the first `size` values.
 

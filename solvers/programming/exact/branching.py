@@ -5,14 +5,14 @@ Nothing here bears on the bound's validity, as long as a box's two halves cover 
 
 import math
 
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import inner_kernel, lean_kernel
 from bilevel.slicing import Cell
 from bilevel.slicing.follower.task import Record, Records
 from bilevel.slicing.formulas import rate_mbps, satisfaction
 from bilevel.variables import Floats
 from solvers.programming.exact.boxes import FIRST_COVER, FIRST_CUT, ROWS, VALUE, is_settled
 from solvers.programming.exact.desk import Desk
-from solvers.programming.exact.deviations import record, write_cut
+from solvers.programming.exact.deviations import chance, record, write_cut
 from solvers.programming.exact.dual import activity
 from solvers.programming.exact.envelope import list_held, needed_mbps, write_own_rows
 from solvers.programming.water import filled_w, level_for_power_w
@@ -21,21 +21,26 @@ _BUDGET, _HOLDER = -1, -2
 """What to split, if not a user's share."""
 _MOST_CUTS_WITHOUT_SPLIT = 2
 _NARROWEST = 1e-9
+_HOLDER_YIELD = 0.1
+"""Halving an interval halves its error. Settling one sub-channel gains only this much of that."""
 
 
-@lean_kernel
+@inner_kernel
 def _best_rate_mbps(cell: Cell, box: Record, member: int, power_w: float, desk: Desk) -> float:
     user, held = cell.first_user[box.owner] + member, desk.places[: list_held(box, member, desk)]
-    level_w, rate = level_for_power_w(cell, user, held, max(power_w, len(held) * cell.min_power_w)), 0.0
+    level_w, rate = (
+        level_for_power_w(cell, user, held, max(power_w, len(held) * cell.min_power_w)),
+        0.0,
+    )
     for subchannel in held:
         power_w = filled_w(cell, user, subchannel, level_w)
         rate += rate_mbps(cell, cell.snr_per_w[user, subchannel] * power_w)
     return rate
 
 
-@lean_kernel
+@inner_kernel
 def _blame(
-    cell: Cell, box: Record, cut: int, follower_value: float, watt_price: float, desk: Desk, knobs: Floats
+    cell: Cell, box: Record, cut: int, follower_value: float, watt_price: float, desk: Desk
 ) -> int:
     """Which range lets the bound stray furthest: `_BUDGET`, `_HOLDER` or a user's share.
 
@@ -78,41 +83,48 @@ def _blame(
 
     below = above - activity(box, cut, desk, 0)
     breach = max(-activity(box, cut, desk, 0), 0.0)
-    holder_cut = 0.0 if box.is_fixed else max(follower_value - below - knobs[0] * budget_cut, 0.0)
+    holder_cut = 0.0 if box.is_fixed else max(follower_value - below - 2 * budget_cut, 0.0)
     budget_cut += max(follower_value - below - holder_cut, 0.0)
-    holder_cut += knobs[5] * breach
+    holder_cut += 3 * breach
     mixing = max(box.bound - activity(box, VALUE, desk, 0), 0.0)
     holder_value = mixing + uncovered * box.slack
     # What a unit of the follower's value is worth: the multipliers, and the slack that is left.
-    worth = max(box.slack - mixing - explained, 0.0) / (budget_cut + holder_cut + share_cut + 1e-300)
+    worth = max(box.slack - mixing - explained, 0.0) / (
+        budget_cut + holder_cut + share_cut + 1e-300
+    )
     for row in range(FIRST_CUT, ROWS):
         worth += box.multiplier[row]
-    budget_value *= knobs[3]
-    budget_cut *= knobs[3]
-    choice, most = _HOLDER, -1.0 if box.is_fixed else knobs[1] * holder_value + knobs[2] * worth * holder_cut
+    choice, most = (
+        _HOLDER,
+        -1.0 if box.is_fixed else _HOLDER_YIELD * (holder_value + worth * holder_cut),
+    )
     if box.high_w > box.low_w * (1 + _NARROWEST) and budget_value + worth * budget_cut > most:
         choice, most = _BUDGET, budget_value + worth * budget_cut
     for member in range(box.users):
-        seat, is_wide = desk.seats[member], box.high_share[member] > box.low_share[member] + _NARROWEST
+        seat, is_wide = (
+            desk.seats[member],
+            box.high_share[member] > box.low_share[member] + _NARROWEST,
+        )
         if is_wide and seat.least_mbps + worth * seat.top_mbps > most:
             choice, most = member, seat.least_mbps + worth * seat.top_mbps
     return choice
 
 
-@lean_kernel
-def _doubtful_subchannel(box: Record, response: Floats, subchannels: int) -> int:
-    """One that a rival outcome or the follower gives to someone else, or of a user with few."""
+@inner_kernel
+def _doubtful_subchannel(box: Record, response: Floats, desk: Desk) -> int:
+    """One whose taker the latest deviation leaves to luck, or on which a rival outcome differs."""
     choice, most = -1, 0.0
-    for subchannel in range(subchannels):
+    for subchannel in range(len(desk.places)):
         holder = box.holder[subchannel]
         if holder < box.users and not is_settled(box, subchannel):
-            doubt = 2.0 * box.rival_differs[subchannel] + (response[subchannel] != holder)
-            if doubt + 1.5 / box.count[holder] > most:
-                choice, most = subchannel, doubt + 1.5 / box.count[holder]
+            doubt = 1.0 * box.rival_differs[subchannel] + 1.0 / box.count[holder]
+            doubt += 3.0 * max(1.0 - chance(box, holder, int(response[subchannel]), desk), 0.0)
+            if doubt > most:
+                choice, most = subchannel, doubt
     return choice
 
 
-@lean_kernel
+@inner_kernel
 def _halve(first: Record, second: Record, choice: int, subchannel: int) -> None:
     if choice == _HOLDER:
         first.allowed[subchannel] = 1 << first.holder[subchannel]
@@ -135,7 +147,6 @@ def branch(
     tolerance: float,
     must_fix: bool,
     desk: Desk,
-    knobs: Floats,
 ) -> None:
     """Change `boxes` in place. The twin of one that is split becomes its other half, and is stale.
 
@@ -155,13 +166,13 @@ def branch(
             for member in range(box.users):
                 desk.share[0, member] = box.share[member]
             bites = activity(box, FIRST_CUT + slot, desk, 0) < -1e-4 * follower_values[place]
-            if bites and box.cuts_since_split < knobs[4]:
+            if bites and box.cuts_since_split < _MOST_CUTS_WITHOUT_SPLIT:
                 box.cuts_since_split += 1
                 continue
-            choice = _blame(cell, box, FIRST_CUT + slot, follower_values[place], watt_price, desk, knobs)
+            choice = _blame(cell, box, FIRST_CUT + slot, follower_values[place], watt_price, desk)
         elif not must_fix:
             continue
-        subchannel = _doubtful_subchannel(box, response, len(prices))
+        subchannel = _doubtful_subchannel(box, response, desk)
         if choice == _HOLDER and subchannel < 0:
             box.is_stale, box.is_fixed, box.slack = False, True, min(box.slack, 0.0)
             continue

@@ -59,7 +59,10 @@ def new_desk(subchannels: int) -> Desk:
         np.zeros(seats, _SEAT),
         task,
         Market(
-            np.zeros((seats, subchannels)), holder[0], np.zeros(seats, STOP), np.zeros((seats, seats))
+            np.zeros((seats, subchannels)),
+            holder[0],
+            np.zeros(seats, STOP),
+            np.zeros((seats, seats)),
         ),
         np.zeros(ROWS),
         np.zeros((3, ROWS)),

@@ -6,7 +6,7 @@ taker of some sub-channels, passes others on at random to reach its counts, and 
 
 import math
 
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import fused_kernel, inner_kernel
 from bilevel.slicing import Cell
 from bilevel.slicing.follower.task import Record
 from bilevel.slicing.formulas import cover_rate_mbps, rate_mbps, satisfaction
@@ -28,7 +28,7 @@ _INDIFFERENCE = 2e-6
 _RAISES = 3
 
 
-@lean_kernel
+@inner_kernel
 def record(box: Record, response: Floats, budget_w: float, desk: Desk) -> int:
     """Keep the follower's response to the box's outcome as a deviation, and give its slot."""
     subchannels, slot, least_use = len(desk.places), 0, math.inf
@@ -57,12 +57,15 @@ def record(box: Record, response: Floats, budget_w: float, desk: Desk) -> int:
     return slot
 
 
-@lean_kernel
+@fused_kernel
 def _fit_powers(cell: Cell, box: Record, slot: int, desk: Desk) -> None:
     """Give each seat a power near the deviation's share, feasible for the box's lowest budget."""
     spare_w, asked_w = box.low_w - box.subchannels * cell.min_power_w, 0.0
     for member in range(box.users):
-        count, power_w = box.deviation_count[slot, member], box.deviation_share[slot, member] * box.low_w
+        count, power_w = (
+            box.deviation_count[slot, member],
+            box.deviation_share[slot, member] * box.low_w,
+        )
         extra_w = min(power_w, count * cell.max_power_w) - count * cell.min_power_w
         desk.seats[member].power_w = max(extra_w, 0.0)
         asked_w += max(extra_w, 0.0)
@@ -73,7 +76,7 @@ def _fit_powers(cell: Cell, box: Record, slot: int, desk: Desk) -> None:
         seat.power_w += box.deviation_count[slot, member] * cell.min_power_w
 
 
-@lean_kernel
+@fused_kernel
 def _count_pools(box: Record, slot: int, desk: Desk) -> None:
     """How many sub-channels with no named taker each user has, and how many it is to have."""
     for member in range(box.users):
@@ -88,8 +91,8 @@ def _count_pools(box: Record, slot: int, desk: Desk) -> None:
                 seat.pool -= may_hold(box, member, subchannel)
 
 
-@lean_kernel
-def _chance(box: Record, giver: int, taker: int, desk: Desk) -> float:
+@fused_kernel
+def chance(box: Record, giver: int, taker: int, desk: Desk) -> float:
     """That a sub-channel in the giver's pool goes to the taker."""
     source, target = desk.seats[giver], desk.seats[taker]
     if source.pool == 0 or giver == taker:
@@ -101,15 +104,17 @@ def _chance(box: Record, giver: int, taker: int, desk: Desk) -> float:
     return moved / (max(moving, 1) * source.pool)
 
 
-@lean_kernel
-def _rates(cell: Cell, box: Record, slot: int, taker: int, desk: Desk) -> tuple[float, float, float]:
+@inner_kernel
+def _rates(
+    cell: Cell, box: Record, slot: int, taker: int, desk: Desk
+) -> tuple[float, float, float]:
     """The taker's rate from its named sub-channels, and the least and the most in all.
 
     Its rate on each other one that it may get is left in `rates_mbps`.
     """
     user, seat, named, sources = cell.first_user[box.owner] + taker, desk.seats[taker], 0, 0
     for giver in range(box.users):
-        sources |= (_chance(box, giver, taker, desk) > 0.0) << giver
+        sources |= (chance(box, giver, taker, desk) > 0.0) << giver
     even_w, free = seat.power_w / box.deviation_count[slot, taker], 0
     for subchannel in range(len(desk.places)):
         desk.rates_mbps[subchannel] = 0.0
@@ -130,7 +135,7 @@ def _rates(cell: Cell, box: Record, slot: int, taker: int, desk: Desk) -> tuple[
     return named_mbps, least_mbps, named_mbps + extreme_sum(desk.numbers, free, seat.wanted, 1.0)
 
 
-@lean_kernel
+@inner_kernel
 def _raise_power(cell: Cell, box: Record, slot: int, taker: int, factor: float, desk: Desk) -> bool:
     """Multiply the taker's power, out of what is unspent and then from the richest other user."""
     unspent_w, donor, most_w = box.low_w, taker, 0.0
@@ -150,7 +155,7 @@ def _raise_power(cell: Cell, box: Record, slot: int, taker: int, factor: float, 
     return True
 
 
-@lean_kernel
+@inner_kernel
 def write_cut(cell: Cell, box: Record, slot: int, desk: Desk) -> None:
     """The outcome's follower value from above, less the deviation's from below."""
     row, first_user = FIRST_CUT + slot, cell.first_user[box.owner]
@@ -187,7 +192,7 @@ def write_cut(cell: Cell, box: Record, slot: int, desk: Desk) -> None:
         size += at_most
         desk.constant[row] -= at_least + slope * (named_mbps - least_mbps)
         for giver in range(box.users):
-            weight = slope * _chance(box, giver, taker, desk)
+            weight = slope * chance(box, giver, taker, desk)
             for subchannel in range(len(desk.places)):
                 desk.per_holding[row, giver, subchannel] -= weight * desk.rates_mbps[subchannel]
 

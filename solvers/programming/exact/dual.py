@@ -6,7 +6,7 @@ and a knapsack for the shares, and its value is a valid bound. So the search for
 
 import math
 
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import fused_kernel, inner_kernel, lean_kernel
 from bilevel.slicing import Cell
 from bilevel.slicing.follower.task import Record, Records
 from bilevel.slicing.follower.transport import assign, find_detours, forcing_loss
@@ -32,7 +32,7 @@ _MOST_MULTIPLIER = 1e4
 """In units of the problem's value. It keeps rounding errors near 1e-11 of that."""
 
 
-@lean_kernel
+@fused_kernel
 def _has_row(box: Record, row: int) -> bool:
     if row < FIRST_CUT:
         return row == VALUE or box.covered[row - FIRST_COVER] > 0
@@ -42,7 +42,7 @@ def _has_row(box: Record, row: int) -> bool:
     return size > 0
 
 
-@lean_kernel
+@fused_kernel
 def activity(box: Record, row: int, desk: Desk, point: int) -> float:
     total = desk.constant[row]
     for subchannel in range(len(desk.places)):
@@ -53,7 +53,7 @@ def activity(box: Record, row: int, desk: Desk, point: int) -> float:
     return total
 
 
-@lean_kernel
+@inner_kernel
 def _maximise(box: Record, desk: Desk) -> float:
     """The Lagrangian's maximum at the desk's multipliers. Its point becomes the latest."""
     subchannels, weight, spare = len(desk.places), desk.market.weight, 1.0
@@ -67,7 +67,9 @@ def _maximise(box: Record, desk: Desk) -> float:
             if multiplier > 0.0:
                 desk.numbers[member] += multiplier * desk.per_share[row, member]
                 for subchannel in range(subchannels):
-                    weight[member, subchannel] += multiplier * desk.per_holding[row, member, subchannel]
+                    weight[member, subchannel] += (
+                        multiplier * desk.per_holding[row, member, subchannel]
+                    )
         desk.share[_LATEST, member] = box.low_share[member]
         spare -= box.low_share[member]
     for seat in range(box.users + 1):
@@ -91,13 +93,15 @@ def _maximise(box: Record, desk: Desk) -> float:
         desk.numbers[keenest], spare = 0.0, spare - more
     value = 0.0
     for row in range(ROWS):
-        desk.activity[_LATEST, row] = activity(box, row, desk, _LATEST) if _has_row(box, row) else 0.0
+        desk.activity[_LATEST, row] = (
+            activity(box, row, desk, _LATEST) if _has_row(box, row) else 0.0
+        )
         value += desk.multiplier[row] * desk.activity[_LATEST, row]
     box.bound = min(box.bound, value)
     return value
 
 
-@lean_kernel
+@fused_kernel
 def _copy_point(desk: Desk, source: int, target: int) -> None:
     for row in range(ROWS):
         desk.activity[target, row] = desk.activity[source, row]
@@ -107,7 +111,7 @@ def _copy_point(desk: Desk, source: int, target: int) -> None:
         desk.holder[target, subchannel] = desk.holder[source, subchannel]
 
 
-@lean_kernel
+@fused_kernel
 def _without(desk: Desk, point: int, row: int) -> float:
     """A point's Lagrangian if this row had no multiplier."""
     value = 0.0
@@ -116,7 +120,7 @@ def _without(desk: Desk, point: int, row: int) -> float:
     return value
 
 
-@lean_kernel
+@inner_kernel
 def _search_row(box: Record, desk: Desk, row: int, floor: float, unit: float) -> float:
     """Lower the bound by one multiplier, starting from the point `_KEEPS`, where it also ends.
 
@@ -131,7 +135,9 @@ def _search_row(box: Record, desk: Desk, row: int, floor: float, unit: float) ->
         if not has_keeper:
             multiplier = (1.1 * (breaker - floor) + 1e-9 * unit) / breach
         elif has_breaker:
-            multiplier = (breaker - _without(desk, _KEEPS, row)) / (desk.activity[_KEEPS, row] + breach)
+            multiplier = (breaker - _without(desk, _KEEPS, row)) / (
+                desk.activity[_KEEPS, row] + breach
+            )
             expected = breaker - multiplier * breach
         desk.multiplier[row] = min(max(multiplier, 0.0), _MOST_MULTIPLIER * unit)
         value = _maximise(box, desk)
@@ -145,7 +151,7 @@ def _search_row(box: Record, desk: Desk, row: int, floor: float, unit: float) ->
     return desk.activity[_KEEPS, row] / (desk.activity[_KEEPS, row] - desk.activity[_BREAKS, row])
 
 
-@lean_kernel
+@inner_kernel
 def _rule_out_holders(box: Record, desk: Desk, floor: float) -> None:
     """Forbid each holding that would, at the latest multipliers, bring the bound to the floor."""
     margin = _without(desk, _LATEST, -1) - floor
@@ -153,12 +159,15 @@ def _rule_out_holders(box: Record, desk: Desk, floor: float) -> None:
     box.is_fixed = True
     for subchannel in range(len(desk.places)):
         for seat in range(box.users + 1):
-            if may_hold(box, seat, subchannel) and forcing_loss(desk.market, seat, subchannel) > margin:
+            if (
+                may_hold(box, seat, subchannel)
+                and forcing_loss(desk.market, seat, subchannel) > margin
+            ):
                 box.allowed[subchannel] -= 1 << seat
         box.is_fixed &= is_settled(box, subchannel)
 
 
-@lean_kernel
+@inner_kernel
 def _solve(box: Record, desk: Desk, floor: float, unit: float) -> None:
     for row in range(ROWS):
         desk.multiplier[row] = 1.0 if row == VALUE else box.multiplier[row] * _has_row(box, row)
@@ -200,7 +209,13 @@ def _solve(box: Record, desk: Desk, floor: float, unit: float) -> None:
 
 @lean_kernel
 def bound_boxes(
-    cell: Cell, prices: Floats, floors: Floats, step_w: float, unit: float, boxes: Records, desk: Desk
+    cell: Cell,
+    prices: Floats,
+    floors: Floats,
+    step_w: float,
+    unit: float,
+    boxes: Records,
+    desk: Desk,
 ) -> None:
     """Bound the stale boxes. `floors` is what a box must earn to matter, by its steps of power."""
     for box in boxes:
@@ -217,6 +232,8 @@ def bound_boxes(
             if _has_row(box, FIRST_CUT + slot):
                 write_cut(cell, box, slot, desk)
         _solve(box, desk, floor, unit)
-        while step < len(own_floors) and own_floors[step] < box.bound and step * step_w < box.high_w:
+        while (
+            step < len(own_floors) and own_floors[step] < box.bound and step * step_w < box.high_w
+        ):
             step += 1
         box.high_w = max(min(box.high_w, step * step_w), box.low_w)

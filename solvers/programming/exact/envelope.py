@@ -2,7 +2,7 @@
 
 import math
 
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import fused_kernel, inner_kernel
 from bilevel.slicing import Cell
 from bilevel.slicing.follower.task import Record
 from bilevel.slicing.formulas import cover_rate_mbps, rate_mbps, satisfaction
@@ -19,12 +19,12 @@ from solvers.programming.exact.desk import Desk
 from solvers.programming.water import filled_w, level_for_power_w, slope_mbps_per_w
 
 
-@lean_kernel
+@fused_kernel
 def needed_mbps(cell: Cell, box: Record) -> float:
     return cover_rate_mbps(cell.min_rate_mbps[box.owner]) * (1.0 - SLIP)
 
 
-@lean_kernel
+@fused_kernel
 def list_held(box: Record, member: int, desk: Desk) -> int:
     """Put the user's sub-channels in the box's outcome, or else any it may hold, in `places`."""
     size = 0
@@ -35,7 +35,7 @@ def list_held(box: Record, member: int, desk: Desk) -> int:
     return size
 
 
-@lean_kernel
+@inner_kernel
 def _cover_rate(cell: Cell, box: Record, member: int, desk: Desk) -> float:
     """Fill in the rate's tangent, and give X for the box's outcome."""
     user, count, seat = cell.first_user[box.owner] + member, box.count[member], desk.seats[member]
@@ -68,14 +68,16 @@ def _cover_rate(cell: Cell, box: Record, member: int, desk: Desk) -> float:
     return present_mbps
 
 
-@lean_kernel
-def _tangent(seat: Record, desired: float, share: float, drop: float, at: float) -> tuple[float, float]:
+@inner_kernel
+def _tangent(
+    seat: Record, desired: float, share: float, drop: float, at: float
+) -> tuple[float, float]:
     """The term's bound at one share and X = `at`, and its slope in X, where it is concave."""
     height = satisfaction(at, desired, share, 1.0) * math.exp(-share * drop / seat.top_mbps)
     return height, height * share / at
 
 
-@lean_kernel
+@inner_kernel
 def _cover_term(cell: Cell, box: Record, member: int, seat: Record, present_mbps: float) -> None:
     """A chord in the share, in which the bound is convex, between two tangents in X."""
     desired = cell.desired_rate_mbps[cell.first_user[box.owner] + member]
@@ -93,7 +95,7 @@ def _cover_term(cell: Cell, box: Record, member: int, seat: Record, present_mbps
     seat.term_at_zero = at_low - slope * at - seat.term_per_share * low
 
 
-@lean_kernel
+@fused_kernel
 def clear_row(box: Record, row: int, desk: Desk) -> None:
     desk.constant[row] = 0.0
     for member in range(box.users):
@@ -102,7 +104,7 @@ def clear_row(box: Record, row: int, desk: Desk) -> None:
             desk.per_holding[row, member, subchannel] = 0.0
 
 
-@lean_kernel
+@fused_kernel
 def _add_rate(box: Record, member: int, weight: float, row: int, desk: Desk) -> None:
     desk.per_share[row, member] += weight * desk.seats[member].rate_per_share
     desk.constant[row] -= weight * desk.seats[member].rate_per_share * box.high_share[member]
@@ -110,7 +112,7 @@ def _add_rate(box: Record, member: int, weight: float, row: int, desk: Desk) -> 
         desk.per_holding[row, member, subchannel] += weight * desk.top_rate_mbps[member, subchannel]
 
 
-@lean_kernel
+@inner_kernel
 def write_own_rows(cell: Cell, prices: Floats, box: Record, desk: Desk) -> bool:
     """The value and cover rows, and each seat's bound on its term. False if a cover must fail."""
     needed = needed_mbps(cell, box)

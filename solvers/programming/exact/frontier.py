@@ -13,13 +13,11 @@ from solvers.programming.exact.dual import bound_boxes
 from solvers.programming.limits import Limits
 from solvers.run import Run
 from solvers.search.slicing.knapsack import Knapsack, Offers
-from solvers.search.slicing.probes import Samples
+from solvers.search.slicing.market import PROBE_WORK
+from solvers.search.slicing.samples import Samples
 
-_FOLLOWER_WORK = 1e5
-"""Any response gives a valid cut, so the rare hard slice need not be solved to the end."""
 _BATCH = 128
 _GRANTED_STEPS = 512
-KNOBS = np.array([2,0.1,0.1,1,2.0,10])
 _WATT_SHARE = 0.1
 """Roughly the share of the leader's value that its whole power is worth at the margin."""
 
@@ -40,7 +38,9 @@ class Frontier:
         self.boxes = patterns.boxes(np.flatnonzero(knapsack.potentials() > value))
         self._granted: list[Samples] = []
         self._granted_step_w = self.total_power_w / _GRANTED_STEPS
-        self._best_granted = np.full((problem.slice_count, limits.usable + 1, _GRANTED_STEPS + 1), -np.inf)
+        self._best_granted = np.full(
+            (problem.slice_count, limits.usable + 1, _GRANTED_STEPS + 1), -np.inf
+        )
         self.weigh(value, 32)
 
     def weigh(self, value: float, power_steps: int) -> None:
@@ -105,7 +105,7 @@ class Frontier:
             twins = np.zeros(len(boxes), BOX)
             answers = self._ask(boxes)
             settings = self._watt_price, tolerance, must_fix
-            branch(cell, self.prices, boxes, twins, answers, *settings, self._desk, KNOBS)
+            branch(cell, self.prices, boxes, twins, answers, *settings, self._desk)
             parts += [boxes, _taken(twins, twins["is_stale"])]
         boxes = _joined(parts)
         bound_boxes(cell, self.prices, self._floors, self._step_w, self._unit, boxes, self._desk)
@@ -130,11 +130,14 @@ class Frontier:
     def _ask(self, boxes: Records) -> tuple[Floats, Floats, Floats]:
         """Put each box's sub-channels to its follower, at one end of its budgets."""
         cell, held, owner = self._problem.cell, self._held(boxes), boxes["owner"]
-        budgets_w = np.where(self._run.rng.random(len(boxes)) < 0.7, boxes["low_w"], boxes["high_w"])
+        budgets_w = np.where(
+            self._run.rng.random(len(boxes)) < 0.7, boxes["low_w"], boxes["high_w"]
+        )
         owners = np.where(held, owner[:, np.newaxis], UNASSIGNED)
         rows = np.hstack([owners, np.repeat(budgets_w[:, np.newaxis], len(cell.price), axis=1)])
-        responses, _ = follower.respond(cell, rows, _FOLLOWER_WORK)
-        self._run.count(follower_evaluations=len(rows))
+        # Any response gives a valid cut, so a hard slice need not be solved to the end.
+        responses, _ = follower.respond(cell, rows, PROBE_WORK)
+        self._run.count(responses=len(rows))
         earned = leader_values(cell, rows, responses)
         self._granted.append(Samples(owner.astype(np.int64), held, budgets_w, earned))
         earned = earned - held @ self.prices

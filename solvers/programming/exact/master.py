@@ -7,7 +7,7 @@ import pyomo.environ as pyo
 
 from bilevel.variables import Integers
 from solvers.programming.highs import dot, new_highs
-from solvers.search.slicing.probes import Samples
+from solvers.search.slicing.samples import Samples
 
 _OBJECTIVE_SIZE = 1e3
 _SLACK = 1e-7
@@ -41,7 +41,9 @@ def solve_master(
 
 def undominated(columns: Samples) -> Integers:
     """The columns that no other with the same slice and sub-channels beats with less power."""
-    kinds = np.unique(np.column_stack([columns.owner, columns.held]), axis=0, return_inverse=True)[1]
+    kinds = np.unique(np.column_stack([columns.owner, columns.held]), axis=0, return_inverse=True)[
+        1
+    ]
     order = np.lexsort((-columns.value, columns.budget_w, kinds))
     # Ranks that rise with the kind first, so that one running maximum serves every kind.
     rank = np.argsort(np.lexsort((-columns.budget_w, columns.value, kinds)))[order]

@@ -6,19 +6,17 @@ from bilevel.slicing import SlicingProblem
 from solvers.programming.exact.frontier import Frontier
 from solvers.programming.exact.master import solve_master, undominated
 from solvers.run import Run
-from solvers.search.slicing.probes import Samples
 from solvers.search.slicing.rounds import Rounds
 
 _MARGIN = 1e-8
 """Added to every bound, for rounding and the referee's tolerance on power. Relative."""
 _MOST_BOXES = 300_000
 _MOST_COLUMNS = 2000
-REACH = 0.3
+_REACH = 0.3
 """A step aims to close this share of the gap."""
-SLOW = 1.1
-FINE = 0.04
+_FINE = 0.04
 """Below this share of the gap, a box's slack no longer explains the gap. Shared sub-channels do."""
-_STEPS_A_SEARCH_EFFORT = 40
+_STEPS_A_SEARCH_EFFORT = 15
 _HIGHS_SHARE = 0.7
 
 
@@ -30,9 +28,9 @@ class Proof:
         self.steps = self._steps_searched = 0
 
     def _start(self) -> None:
-        self._priced_for = self._rounds.best.users[0].copy()
-        prices = self._rounds.market.prices(self._priced_for)
-        self._frontier = Frontier(self._problem, self._run, prices, self._rounds.value)
+        market, self._priced_for = self._rounds.market, self._rounds.annealer.best.users[0]
+        market.reprice(self._priced_for)
+        self._frontier = Frontier(self._problem, self._run, market.prices, self._rounds.value)
         self._tolerance, self._must_fix = np.inf, False
 
     @property
@@ -45,7 +43,7 @@ class Proof:
             self._rounds.play()
             return
         self._tolerance = min(self._tolerance, self.gap / 2)
-        quota, target = 300 + len(frontier.boxes) // 3, self.bound - REACH * self.gap
+        quota, target = 300 + len(frontier.boxes) // 3, self.bound - _REACH * self.gap
         steps = frontier.refine(target, self._tolerance, self._must_fix, quota)
         self.steps += steps
         if not self._run.remaining:
@@ -56,8 +54,8 @@ class Proof:
         self._weigh()
         if self._must_fix and steps < quota:
             self._choose_among_fixed(target)
-        elif self._tolerance > FINE * self.gap:
-            self._tolerance /= 1.4 if is_stuck else SLOW if self.gap > 0.95 * gap else 1.0
+        elif self._tolerance > _FINE * self.gap:
+            self._tolerance /= 1.4 if is_stuck else 1.1 if self.gap > 0.95 * gap else 1.0
         elif is_stuck:
             self._change_tack()
 
@@ -73,7 +71,7 @@ class Proof:
 
     def _search(self, effort: float) -> None:
         self._steps_searched = self.steps
-        self._rounds.learn(self._frontier.take_granted())
+        self._rounds.pool.add(*self._frontier.take_granted())
         self._rounds.play(effort)
 
     def _change_tack(self) -> None:
@@ -82,7 +80,9 @@ class Proof:
         self._search(100 + self.steps / _STEPS_A_SEARCH_EFFORT / 4)
         if self.gap < gap / 1.5:
             return
-        counts = [np.sort(users) for users in (self._priced_for, self._rounds.best.users[0])]
+        counts = [
+            np.sort(users) for users in (self._priced_for, self._rounds.annealer.best.users[0])
+        ]
         if np.array_equal(*counts):
             self._must_fix = True
         else:
@@ -99,13 +99,13 @@ class Proof:
         potentials = frontier.potentials[above][kept]
         order = np.argsort(-potentials)
         left_out = potentials[order[_MOST_COLUMNS:]].max(initial=target)
-        columns = Samples(*(part[kept[order[:_MOST_COLUMNS]]] for part in columns))
+        columns = columns.at(kept[order[:_MOST_COLUMNS]])
         if not run.remaining:
             return
         bound, chosen = solve_master(columns, frontier.total_power_w, _HIGHS_SHARE * run.remaining)
         self._prove(max(bound, left_out))
         if len(chosen):
-            self._rounds.adopt(Samples(*(part[chosen] for part in columns)))
+            self._rounds.adopt(columns.at(chosen))
         if bound > target:
             self._tolerance /= 2
         elif left_out > target:

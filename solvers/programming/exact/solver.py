@@ -15,10 +15,10 @@ from solvers.programming.exact.proof import Proof
 from solvers.programming.limits import Limits
 from solvers.rehearsal import rehearse
 from solvers.run import Run
-from solvers.search.slicing.probes import Samples
 from solvers.search.slicing.rounds import Rounds
+from solvers.search.slicing.samples import Samples
 
-_FIRST_ROUNDS = 4
+_FIRST_ROUNDS = 3
 _RELAXATION_SHARE = 0.6
 
 
@@ -68,6 +68,8 @@ class Exact(Solver):
 @functools.cache
 def _warm_up() -> None:
     highs.allow_one_thread()
-    rehearse(Exact(max_evaluations=2500))
+    rehearse(Exact(max_evaluations=4000))
     milp.Milp().prepare()
-    solve_master(Samples(np.zeros(1, np.int64), np.ones((1, 1), bool), np.ones(1), np.ones(1)), 1, 1)
+    solve_master(
+        Samples(np.zeros(1, np.int64), np.ones((1, 1), bool), np.ones(1), np.ones(1)), 1, 1
+    )

@@ -1,19 +1,20 @@
-"""Annealing's steps, on many chains at once. A move changes two slices, or one and what is unused."""
+"""Annealing's steps, on many chains at once. A move changes two slices, or one alone."""
 
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import fused_kernel, inner_kernel, lean_kernel
 from bilevel.slicing import Cell
 from bilevel.variables import Floats, Integers
 
 DRAWS = 72
 """Uniform numbers for one move."""
 _SWAPS, _TRANSFERS = 0.5, 0.93
-"""A move is a swap, a transfer of power or the gift of a sub-channel, by these cumulated shares."""
-_UNSCREENED, _WITH_POWER, _ALONE, _TO_NOBODY = 0.1, 0.35, 0.6, 0.03
+"""The shares of swaps, and of swaps and transfers of power. The rest give a sub-channel away."""
+_UNSCREENED, _WITH_POWER = 0.1, 0.35
+"""The shares of swaps that are tried however poor they look, and that move power too."""
+_ALONE, _TO_NOBODY = 0.6, 0.03
+"""The shares of transfers and of gifts that have no second slice."""
 _EXACTLY = 1e-12
 _FIRST_TRY = 8
 
@@ -27,7 +28,7 @@ class Chains(NamedTuple):
     """Of each sub-channel, in the followers' response."""
 
 
-@lean_kernel
+@fused_kernel
 def _replacement_gain(
     income: Floats, row: Floats, users: Integers, leaving: int, coming: int
 ) -> float:
@@ -43,7 +44,7 @@ def _replacement_gain(
     return best - income[user, leaving]
 
 
-@lean_kernel
+@inner_kernel
 def _pick_swap(
     income: Floats, row: Floats, users: Integers, least_gain: float, draws: Floats
 ) -> tuple[int, int]:
@@ -61,7 +62,7 @@ def _pick_swap(
     return best
 
 
-@lean_kernel
+@fused_kernel
 def _unused_w(cell: Cell, row: Floats) -> float:
     unused_w = cell.total_power_w
     for place in range(cell.snr_per_w.shape[1], len(row)):
@@ -69,7 +70,7 @@ def _unused_w(cell: Cell, row: Floats) -> float:
     return unused_w
 
 
-@lean_kernel
+@inner_kernel
 def _transfer(cell: Cell, row: Floats, giver: int, taker: int, power_w: float) -> None:
     """Move as near to `power_w` as the floors allow. Using up the power exactly ends a move."""
     subchannels, unused_w = cell.snr_per_w.shape[1], _unused_w(cell, row)
@@ -85,7 +86,7 @@ def _transfer(cell: Cell, row: Floats, giver: int, taker: int, power_w: float) -
             row[subchannels + owner] = max(budget_w, floor_w) if floor_w else 0.0
 
 
-@lean_kernel
+@inner_kernel
 def _move(
     cell: Cell, income: Floats, row: Floats, users: Integers, least_gain: float, draws: Floats
 ) -> tuple[int, int]:
@@ -117,9 +118,9 @@ def propose(
     income: Floats,
     chains: Chains,
     least_gains: Floats,
-    draws: Floats,
     trials: Floats,
     parties: Integers,
+    draws: Floats,
     alone: Floats,
 ) -> None:
     """Fill in each chain's trial row, its two parties, and a row for each of them alone."""
@@ -177,11 +178,3 @@ def best_feasible(cell: Cell, chains: Chains) -> tuple[float, int]:
         if value > best and _unused_w(cell, chains.rows[chain]) >= -_EXACTLY * cell.total_power_w:
             best, top = value, chain
     return best, top
-
-
-def joined(*parts: Chains) -> Chains:
-    return Chains(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def picked(chains: Chains, places: Integers) -> Chains:
-    return Chains(*(column[places] for column in chains))
