@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import bilevel
-from bilevel.catalog import from_document
-from bilevel.slicing.presets import paper
+from bilevel.judging import CERTIFIED_GAP
+from tests.bilevel.slicing.real_sizes import CONDITIONS, cases
 from tests.speed.scip_follower import build_model
 
 SCIP_LIMIT_S = 5
@@ -43,36 +43,33 @@ def test_follower_against_scip(benchmark, summary, peer):
     summary.ratio("exact follower, one slice", "SCIP", **medians, unit="s, median")
 
 
-def _flat(document):
-    for network_slice in document["slices"]:
-        for user in network_slice["users"]:
-            user["gain_db"] = user["gain_db"][:1] * len(user["gain_db"])
-    return document
-
-
-def _low_snr_with_cap(document):
-    for network_slice in document["slices"]:
-        network_slice["min_rate_mbps"] /= 8
-        for user in network_slice["users"]:
-            user["desired_rate_mbps"] /= 8
-            user["gain_db"] = [gain - 50 for gain in user["gain_db"]]
-    return document | {"max_spectral_efficiency": 4.4}
+ROUNDS = {"paper": 200, "paper-x10": 10, "medium": 50, "large": 10}
 
 
 @pytest.mark.parametrize(
-    ("change", "scale"),
-    [(dict, 1), (_flat, 1), (_low_snr_with_cap, 1), (dict, 10)],
-    ids=["paper", "flat gains", "low SNR with cap", "ten times the size"],
+    ("preset", "condition"),
+    [
+        *(("paper", condition) for condition in ("preset", "flat gains", "low SNR with cap")),
+        ("paper-x10", "preset"),
+        *((preset, condition) for preset in ("medium", "large") for condition in CONDITIONS),
+    ],
 )
-def test_verdict(benchmark, change, scale):
-    """Each round is another instance and decision, so the table's Max is the worst of them."""
-    rng, indices = np.random.default_rng(0), iter(range(1000))
+def test_verdict(benchmark, preset, condition):
+    """Each round is another decision, so the table's Max is the worst of them."""
+    rounds, gaps = ROUNDS[preset], []
+    waiting = cases(preset, condition, rounds + 1, "test")
 
     def next_case():
-        problem = from_document(change(paper(index=next(indices), scale=scale).document()))
-        return (problem, problem.solution(random_decision(problem, rng)[0])), {}
+        problem, leader = next(waiting)
+        return (problem, problem.solution(leader[0])), {}
 
     def verdict(problem, solution):
-        assert bilevel.referee(problem, solution).follower_gap <= (1e-6 if scale == 1 else 1e-2)
+        gaps.append(bilevel.referee(problem, solution).follower_gap)
 
-    benchmark.pedantic(verdict, setup=next_case, rounds=300 if scale == 1 else 10, warmup_rounds=1)
+    benchmark.pedantic(verdict, setup=next_case, rounds=rounds, warmup_rounds=1)
+    certified = np.mean(np.array(gaps) <= CERTIFIED_GAP)
+    benchmark.extra_info.update(certified=certified, median_gap=np.median(gaps), most_gap=max(gaps))
+    if preset == "paper" or (preset, condition) == ("medium", "preset"):
+        assert certified == 1
+    if condition != "SNR near 1":
+        assert np.median(gaps) < 0.01

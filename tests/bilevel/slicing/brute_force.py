@@ -127,3 +127,50 @@ class BruteForce:
                 rate += self.curve(rest)[0](self.spare - sum(extra)) if rest else 0.0
                 earnings.append(self.slice["price"] * rate + self.weight * len(held))
         return optimum, max(earnings)
+
+
+@functools.cache
+def _splits(subchannels):
+    """Every (set, subset) of the sub-channels as bit masks, sorted by set."""
+    sets = subsets = np.zeros(1, int)
+    for bit in 1 << np.arange(subchannels):
+        sets, subsets = np.r_[sets, sets + bit, sets + bit], np.r_[subsets, subsets, subsets + bit]
+    order = np.argsort(sets)
+    return sets[order], subsets[order]
+
+
+def value_with_ample_power(brute_force):
+    """A value that the follower can reach, and nearly its best, if its budget never binds.
+
+    Users then share only the sub-channels, so a dynamic program over their sets goes further than
+    `solve`. A user tries each kink of its water-filling, its cover threshold and its ceiling.
+    """
+    subchannels = brute_force.snr.shape[1]
+    held = (np.arange(2**subchannels)[:, None] >> np.arange(subchannels)) & 1
+    sets, subsets = _splits(subchannels)
+    best = np.zeros(len(held))
+    for snr, desired in zip(brute_force.snr, brute_force.desired, strict=True):
+        top = np.clip((2**brute_force.cap - 1) / snr, brute_force.low, brute_force.high)
+
+        def totals(level, snr=snr, top=top):
+            powers = np.clip(level[:, None] - 1 / snr, brute_force.low, top)
+            return (held * brute_force.rate(snr * powers)).sum(axis=1), (held * powers).sum(axis=1)
+
+        kinks = np.r_[brute_force.low + 1 / snr, top + 1 / snr]
+        low, high = np.full(len(held), kinks.min()), np.full(len(held), kinks.max())
+        for _ in range(35):
+            middle = (low + high) / 2
+            covered = totals(middle)[0] >= brute_force.need
+            low, high = np.where(covered, low, middle), np.where(covered, middle, high)
+        options = [totals(level) for level in (high, *kinks[:, None])]
+        options.append((totals(kinks.max(keepdims=True))[0], held.sum(axis=1) * brute_force.high))
+        own = np.max(
+            [
+                (rate >= brute_force.need) * (rate / desired) ** (power / brute_force.budget_w)
+                for rate, power in options
+            ],
+            axis=0,
+        )
+        starts = np.searchsorted(sets, np.arange(len(held)))
+        best = np.maximum.reduceat(own[subsets] + best[sets - subsets], starts)
+    return best[-1]

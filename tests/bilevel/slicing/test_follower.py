@@ -10,7 +10,7 @@ import bilevel
 from bilevel.catalog import from_document
 from bilevel.slicing import follower
 from bilevel.slicing.presets import paper
-from tests.bilevel.slicing.brute_force import BruteForce
+from tests.bilevel.slicing.brute_force import BruteForce, value_with_ample_power
 from tests.bilevel.slicing.cells import REGIMES, one_slice_case
 
 DATA = Path(__file__).parents[2] / "data" / "slicing"
@@ -52,6 +52,17 @@ def test_both_levels_match_brute_force(regime, users, subchannels):
         assert verdict.value == pytest.approx(leader_value, rel=1e-6)
         rescored = brute_force.score(*verdict.response.values())
         assert rescored == pytest.approx((verdict.follower_values[0], verdict.value), rel=1e-9)
+
+
+@pytest.mark.parametrize("regime", REGIMES)
+def test_many_contesting_users_match_a_program_over_sets_of_subchannels(regime):
+    for seed in range(6):
+        problem, solution = one_slice_case(seed, regime, 5, 10)
+        budget_w = 8.0 + 2 * seed
+        verdict = bilevel.referee(problem, solution | {"slice_power_w": [budget_w]})
+        reachable = value_with_ample_power(BruteForce(problem.document(), budget_w))
+        assert verdict.certified
+        assert reachable - 1e-8 <= verdict.follower_values[0] <= reachable * (1 + 1e-3)
 
 
 @pytest.mark.parametrize("regime", [regime for regime in REGIMES if regime != "shared"])
@@ -136,6 +147,24 @@ def test_a_search_cut_short_is_feasible_and_its_gap_covers_the_optimum(regime, w
         optimum = bilevel.referee(problem, solution).follower_values[0]
         assert violation == 0
         assert value - 1e-8 <= optimum <= value + gaps.item() * max(1, value) + 1e-8
+
+
+@pytest.mark.parametrize("decades", [3, 12])
+def test_numbers_of_any_size_give_a_proved_and_feasible_response(decades):
+    for seed in range(100):
+        rng, document = np.random.default_rng(seed), one_slice_case(seed, "low", 3, 6)[0].document()
+        least_w, widening, spending = 10 ** rng.uniform([-decades, -12, -12], [0, decades, 1])
+        most_w = least_w * (1 + widening)
+        budget_w = 6 * (least_w + (most_w - least_w) * spending)
+        (only,) = document["slices"]
+        only["min_rate_mbps"] *= 10 ** rng.uniform(-decades, 0)
+        for user in only["users"]:
+            user["gain_db"] = (user["gain_db"] + rng.normal(0, 3 * decades, 6)).tolist()
+        powers = {"min_power_w": least_w, "max_power_w": most_w, "total_power_w": budget_w}
+        solution = {"slice_of_subchannel": [0] * 6, "slice_power_w": [budget_w]}
+        verdict = bilevel.referee(from_document(document | powers), solution)
+        assert verdict.feasible
+        assert verdict.certified
 
 
 def test_a_batch_gives_what_its_rows_give_alone():
