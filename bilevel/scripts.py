@@ -11,6 +11,10 @@ from pathlib import Path
 
 from bilevel.errors import InputError
 
+_OUR_PACKAGES = ("bilevel", "solvers", "rl", "benchmarks")
+_added_folders: list[str] = []
+_helper_files: set[str] = set()
+
 
 def run(path: Path) -> types.ModuleType:
     """Run a file under a private name, so that it can shadow none of our packages."""
@@ -21,11 +25,24 @@ def run(path: Path) -> types.ModuleType:
     module = types.ModuleType(f"_user_file_{hashlib.sha256(source).hexdigest()[:12]}")
     module.__file__ = str(path.resolve())
     sys.modules[module.__name__] = module
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.append(folder)  # For its own helper modules; last, so they shadow nothing.
+    _offer_helpers(path.resolve())
     with explaining(module.__file__):
         exec(compile(source, module.__file__, "exec"), vars(module))
     return module
+
+
+def _offer_helpers(script: Path) -> None:
+    """Let it import the modules beside it as they are now, and not an earlier file's namesakes."""
+    for name, module in list(sys.modules.items()):
+        is_helper = getattr(module, "__dict__", {}).get("__file__") in _helper_files
+        if is_helper and name.partition(".")[0] not in _OUR_PACKAGES:
+            del sys.modules[name]
+    folder = str(script.parent)
+    sys.path[:] = [entry for entry in sys.path if entry not in _added_folders]
+    if folder not in sys.path:
+        _helper_files.update(str(file) for file in files_of(script) if file != script)
+        _added_folders[:] = dict.fromkeys([folder, *_added_folders])
+    sys.path += _added_folders  # Last, so that they shadow nothing.
 
 
 @contextmanager

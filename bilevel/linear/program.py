@@ -1,6 +1,7 @@
 """One LP or MILP in HiGHS, solved again and again with other costs and bounds."""
 
 import math
+import time
 from typing import Literal, NamedTuple
 
 import highspy
@@ -38,10 +39,15 @@ _STATUSES: dict[highspy.HighsModelStatus, Status] = {
 
 
 class Limit(NamedTuple):
-    """For one solve. Only a limit on nodes gives the same answer every time."""
+    """Only a limit on nodes, which holds for each solve, gives the same answer every time."""
 
     nodes: int = highspy.kHighsIInf
-    seconds: float = math.inf
+    deadline_s: float = math.inf
+    """On `time.perf_counter`."""
+
+    @property
+    def seconds(self) -> float:
+        return max(self.deadline_s - time.perf_counter(), 0.0)
 
 
 NO_LIMIT = Limit()

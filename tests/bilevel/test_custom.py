@@ -80,6 +80,15 @@ def test_the_document_changes_with_the_file_and_with_what_it_imports(write, edit
         catalog.from_document(before)
 
 
+def test_two_files_each_get_their_own_helper_of_one_name(tmp_path, write):
+    for folder, limit in ("a", 5), ("b", 4):
+        (tmp_path / folder).mkdir()
+        write(f"LIMIT = {limit}", f"{folder}/limits.py")
+        source = "from limits import LIMIT" + DUOPOLY.replace("- 5", "- LIMIT")
+        verdict = bilevel.referee(bilevel.load(write(source, f"{folder}/p.py")), {"q": [0, 0]})
+        assert verdict.response["r"] == pytest.approx([limit] * 2)
+
+
 def test_a_json_file_never_runs_code(write):
     with pytest.raises(InputError, match="may not run code"):
         bilevel.load(write('{"script": {}}', "problem.json"))

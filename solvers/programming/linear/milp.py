@@ -1,10 +1,10 @@
 """`milp` on linear problems: the high-point relaxation's bound, and its leader decision."""
 
 from bilevel.linear import LinearProblem
-from bilevel.linear.program import Limit, Program
+from bilevel.linear.program import Program
 from bilevel.linear.relaxation import all_constraints
 from solvers.base import Solver
-from solvers.programming.linear.tree import HIGHS_SHARE
+from solvers.programming.linear.tree import limit_for
 from solvers.rehearsal import rehearse_once
 from solvers.run import Run
 
@@ -25,7 +25,7 @@ class Milp(Solver):
         matrices = problem.matrices
         matrix, rows = all_constraints(matrices)
         status, bound, point = Program(matrix, matrices.whole).solve(
-            matrices.leader.cost, matrices.bounds, rows, Limit(seconds=HIGHS_SHARE * run.remaining)
+            matrices.leader.cost, matrices.bounds, rows, limit_for(run)
         )
         run.bound(bound * matrices.leader.value_per_cost + 0.0)
         if point is not None:

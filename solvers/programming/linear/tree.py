@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import math
+import time
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
@@ -19,10 +20,14 @@ from solvers.run import Run
 
 Node = TypeVar("Node")
 
-HIGHS_SHARE = 0.8
+_HIGHS_SHARE = 0.8
 """Of the time left. HiGHS looks at its clock seldom, and a late answer does not count."""
 
 _REMEMBERED_REPLIES = 10_000
+
+
+def limit_for(run: Run) -> Limit:
+    return Limit(deadline_s=time.perf_counter() + _HIGHS_SHARE * (run.budget - run.elapsed))
 
 
 class Tree(ABC, Generic[Node]):
@@ -61,7 +66,7 @@ class Tree(ABC, Generic[Node]):
 
     @property
     def limit(self) -> Limit:
-        return Limit(seconds=HIGHS_SHARE * self.run.remaining)
+        return limit_for(self.run)
 
     @property
     def cutoff(self) -> float:
@@ -87,7 +92,7 @@ class Tree(ABC, Generic[Node]):
                     heapq.heappush(waiting, (bound, next(order), child))
                 elif bound < self.cutoff:
                     self.floor = min(self.floor, bound)
-                    cut_short |= self.run.remaining < (1 - HIGHS_SHARE) * remaining_s
+                    cut_short |= self.run.remaining < (1 - _HIGHS_SHARE) * remaining_s
         self.finished = not cut_short
         self._prove(math.inf)
 
