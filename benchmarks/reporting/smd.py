@@ -166,7 +166,7 @@ def _figure(groups: list[Group], name: str, styles: style.Styles) -> Figure:
     panels[0].set(xscale="log", yscale="log")
     style.show_times(panels[0].xaxis)
     style.show_powers(panels[0].yaxis)
-    for axis, step in (panels[0].xaxis, 1e3 if across > 2 else 10), (panels[0].yaxis, 1e3):
+    for axis, step in (panels[0].xaxis, 100 if across > 2 else 10), (panels[0].yaxis, 1e3):
         axis.set_major_locator(LogLocator(step, numticks=10))
         axis.set_minor_locator(NullLocator())
     figure.supxlabel("Wall-clock time", fontsize="medium")
