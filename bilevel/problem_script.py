@@ -30,8 +30,9 @@ class ProblemScript:
     def __init__(self, path: Path) -> None:
         self._path = path
         with blaming(path):
-            defined = vars(scripts.run(path))
-            self._generate, self._problem = defined.get("generate"), defined.get("problem")
+            module = scripts.run(path)
+            self._generate: Any = getattr(module, "generate", None)
+            self._problem: Any = getattr(module, "problem", None)
             if (self._generate is None) == (self._problem is None):
                 raise InputError(
                     "expected either a variable `problem` or a function `generate(rng)`, found "

@@ -35,7 +35,7 @@ class Follower:
         self.cost, self._value_per_cost = matrices.own_cost
         self._leader_cost = leader.cost[y]
         self._bounds, self._whole = matrices.bounds.part(y), matrices.whole[y]
-        coupling = leader.matrix[:, y].any(axis=1)
+        coupling = np.count_nonzero(leader.matrix[:, y], axis=1) > 0
         matrix = np.vstack([follower.matrix, leader.matrix[coupling]])
         self._rows = joined(follower.rows, leader.rows.part(coupling))
         self._own = np.arange(len(matrix)) < len(follower.matrix)

@@ -51,7 +51,7 @@ class ComplementarityTree(Tree[Pattern]):
             self.offer(point)
         loose = ~conditions.is_equality
         loose[list(node.tight)] = False
-        slack = loose * np.maximum(conditions.limits - conditions.normals @ point, 0.0)
+        slack = np.where(loose, np.maximum(conditions.limits - conditions.normals @ point, 0), 0.0)
         slack /= max(1.0, slack.max(initial=0.0))
         allowed = Ranges(np.zeros(len(slack)), np.full(len(slack), np.inf))
         allowed.upper[list(node.unpriced)] = 0.0

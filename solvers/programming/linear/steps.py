@@ -53,7 +53,7 @@ class Steps:
         near = np.maximum(shifts - (conditions.limits - ends), 0.0)
         chosen = np.lexsort((near.sum(axis=1), np.count_nonzero(near, axis=1)))[0]
         rest, parts = region.copy(), []
-        for which in np.flatnonzero(near[chosen]):
+        for which in np.flatnonzero(near[chosen]).tolist():
             last, spacing = conditions.limits[which] - shifts[chosen, which], self._spacing[which]
             if spacing:
                 last = math.floor((last + TOLERANCE / 10) / spacing) * spacing
