@@ -41,7 +41,7 @@ class ProblemScript:
             if self._generate is None:
                 _require_problem("problem", self._problem)
         self._resolved, self._sha256 = str(path.resolve()), _digest(path)
-        self._draw = None if self._generate else catalog.generator(self._problem)
+        self._draw = None if self._problem is None else catalog.generator(self._problem)
         self.generates = bool(self._generate or self._draw)
         self._lone = None if self.generates else self(0, 0, "test")
 
