@@ -2,12 +2,21 @@
 
 import numpy as np
 
+from bilevel.slicing.formulas import subchannel_rates_mbps
 from bilevel.variables import UNASSIGNED, Flags, Floats, Integers
 from solvers.search.slicing.market import Market
-from solvers.search.slicing.samples import Samples
+from solvers.search.slicing.samples import Pool, Samples
 
-_COVERING, _NEAR_FLOOR, _STARVING = 0.6, 0.3, 0.5
-"""The shares of guesses that just cover some users, have almost no spare power, and starve rivals."""
+Guesses = tuple[Integers, Integers, Floats, Floats]
+"""Slices, counts, spare power over the highest power, and scores for the sub-channels."""
+
+_FRESH = 0.8
+_JUST_COVERING, _NEAR_FLOOR, _STARVING = 0.5, 0.4, 0.5
+"""The shares of hopes with no sub-channel or watt to spare, and of guesses that starve rivals."""
+_TIGHT = 0.5
+_LUCK_BELS = 0.9
+_DULL = 2.0
+_HOPES_A_GUESS = 10
 _RIVALS = 3
 _MOST_REPLACEMENT_STEPS = 3
 
@@ -23,55 +32,70 @@ class Prober:
         self._by_appeal = np.lexsort(
             (cell.desired_rate_mbps / mean_rate_mbps, problem.slice_of_user)
         )
-        needed = cell.min_rate_mbps[problem.slice_of_user] / mean_rate_mbps
-        self._needed = np.minimum(needed, market.usable)
-        """Sub-channels, to cover each user."""
+        places, members = np.arange(problem.users_per_slice.max()), problem.users_per_slice[:, None]
+        self._users = cell.first_user[:-1, np.newaxis] + np.minimum(places, members - 1)
+        usual_snr_per_w = np.exp(np.log(cell.snr_per_w).mean(axis=1))
+        self._usual_snr_per_w = usual_snr_per_w[self._users] * (places < members)
+        """By slice and member, and 0 for the members that a slice lacks."""
 
-    def probe(self, fresh: int, parents: Samples) -> Samples:
-        """So many new samples, and one near each parent."""
-        guesses = self._fresh(fresh), self._near(parents)
+    def probe(self, count: int, pool: Pool, width: float) -> Samples:
+        """New samples, where the pool suggests that they may come within `width` of its best plan."""
+        parents = pool.promising(int(count * (1 - _FRESH)), width)
+        guesses = self._fresh(count - len(parents.owner), pool, width), self._near(parents)
         owner, size, level, liking = map(np.concatenate, zip(*guesses, strict=True))
-        cell, size = self._market.cell, np.clip(size.round(), 1, self._market.usable)
-        budget_w = size * (cell.min_power_w + np.maximum(level, 0) * cell.max_power_w)
-        budget_w, held = np.minimum(budget_w, cell.total_power_w), _best_liked(liking, size)
+        budget_w, held = self._budget_w(size, level), _best_liked(liking, size)
         return Samples(owner, held, budget_w, self._market.earn_alone(owner, held, budget_w))
 
-    def _fresh(self, count: int) -> tuple[Integers, Floats, Floats, Floats]:
-        """Slices, counts, spare power over the highest power, and scores for the sub-channels."""
-        rng, slices = self._rng, self._market.problem.slice_count
-        owner = (rng.integers(slices) + np.arange(count)) % slices
-        covering_size, covering_liking = self._covering(owner)
-        covers = rng.random(count) < _COVERING
-        any_size = self._market.usable * rng.random(count) ** (slices / 2)
-        near_floor = rng.random(count) < _NEAR_FLOOR
-        level = np.where(near_floor, 0.15 * rng.random(count) ** 2, rng.uniform(0, 1.6, count))
-        covering_liking[~covers | (rng.random(count) < 0.5)] = 0.0
-        size = np.where(covers, covering_size, any_size)
-        return owner, size, level, self._liking(owner) + covering_liking
+    def _budget_w(self, size: Integers, level: Floats) -> Floats:
+        cell = self._market.cell
+        return np.minimum(size * (cell.min_power_w + level * cell.max_power_w), cell.total_power_w)
 
-    def _near(self, parents: Samples) -> tuple[Integers, Floats, Floats, Floats]:
-        rng, cell, count = self._rng, self._market.cell, len(parents.owner)
-        own = parents.held.sum(axis=1)
-        size = own * rng.lognormal(0, 0.1, count) + rng.normal(0, 0.4, count)
-        level = (parents.budget_w / own - cell.min_power_w) / cell.max_power_w
-        loyalty = self._market.spread * rng.exponential(1.5, (count, 1))
-        liking = self._liking(parents.owner) + loyalty * parents.held
-        return parents.owner, size, level * rng.lognormal(0, 0.25, count), liking
+    def _fresh(self, count: int, pool: Pool, width: float) -> Guesses:
+        """Hopes that a follower will cover some of its users: the likeliest to matter, of many."""
+        rng, market, cell = self._rng, self._market, self._market.cell
+        slices, hopes = market.problem.slice_count, int(count * _HOPES_A_GUESS)
+        owner = rng.integers(slices, size=hopes)
+        near_floor = rng.random(hopes) < _NEAR_FLOOR
+        level = np.where(near_floor, 0.2 * rng.random(hopes) ** 2, rng.uniform(0, 1.6, hopes))
+        power_w = np.minimum(cell.min_power_w + level * cell.max_power_w, cell.max_power_w)
+        users, snr = self._users[owner], self._usual_snr_per_w[owner] * power_w[:, np.newaxis]
+        # With its best sub-channels and a mate's power, a user may do with fewer.
+        luck = 10 ** rng.uniform(-0.1, _LUCK_BELS, snr.shape)
+        lucky_mbps = subchannel_rates_mbps(cell._replace(snr_per_w=snr * luck), 1.0)
+        needed = np.ceil(cell.min_rate_mbps[owner, np.newaxis] / (lucky_mbps + 1e-100))
+        wanted = rng.random(snr.shape) < rng.uniform(0.4, 1.3, (hopes, 1))
+        needed = np.where(wanted & (needed <= market.usable), needed, 0).astype(np.int64)
+        extra = (rng.random(hopes) > _JUST_COVERING) * market.usable * rng.random(hopes) ** (slices / 2)
+        size = needed.sum(axis=1) + extra.astype(np.int64)
+        fits = (size > 0) & (size <= market.usable)
+        size = np.clip(size, 1, market.usable)
 
-    def _covering(self, owner: Integers) -> tuple[Integers, Floats]:
-        """Counts that just cover some of a slice's users, and scores that give each its best."""
-        rng, market, count = self._rng, self._market, len(owner)
-        members = market.problem.users_per_slice[owner, np.newaxis]
-        places = np.arange(members.max(initial=1))
-        users = market.cell.first_user[owner, np.newaxis] + np.minimum(places, members - 1)
-        # Power and good sub-channels lift a rate above its mean, so fewer may do.
-        needed = np.ceil(self._needed[users] * rng.uniform(0.83, 1.08, (count, 1)))
-        needed = np.clip(needed, 1, market.usable).astype(np.int64)
-        wanted = (rng.random(users.shape) < rng.uniform(0.5, 1.3, (count, 1))) & (places < members)
-        keenness = rng.lognormal(0.7, 0.8, (*users.shape, 1))
+        usual_mbps = subchannel_rates_mbps(cell._replace(snr_per_w=2 * snr), 1.0)
+        rate_mbps = (needed * usual_mbps).sum(axis=1) + extra.astype(np.int64) * usual_mbps.max(axis=1)
+        hoped = cell.price[owner] * rate_mbps + cell.coverage_weight * (needed > 0).sum(axis=1)
+        lead, novelty = pool.appraise(owner, size, self._budget_w(size, level), hoped)
+        score = np.clip(lead / width, -30, 0) + np.clip(novelty / width - 1, -_DULL, 0) - 100 * ~fits
+        kept = np.argsort(-score - rng.gumbel(size=hopes))[:count]
+        liking = self._liking(owner[kept]) + self._covering_liking(users[kept], needed[kept])
+        return owner[kept], size[kept], level[kept], liking
+
+    def _covering_liking(self, users: Integers, needed: Integers) -> Floats:
+        """For half of the guesses, scores that give each user its own best sub-channels."""
+        rng, market = self._rng, self._market
         above = market.edge[users] - self._nth_best_edge[users, needed - 1, np.newaxis]
-        scores = np.where(wanted[..., np.newaxis], keenness * above, -4 * market.spread)
-        return (needed * wanted).sum(axis=1), scores.max(axis=1)
+        above *= rng.lognormal(0.7, 0.8, (*users.shape, 1))
+        above[needed == 0] = -4 * market.spread
+        return above.max(axis=1) * (rng.random((len(users), 1)) < _TIGHT)
+
+    def _near(self, parents: Samples) -> Guesses:
+        rng, market, count = self._rng, self._market, len(parents.owner)
+        own = parents.held.sum(axis=1)
+        size = np.rint(own * rng.lognormal(0, 0.1, count) + rng.normal(0, 0.4, count))
+        level = np.maximum(parents.budget_w / own - market.cell.min_power_w, 0.0)
+        level *= rng.lognormal(0, 0.25, count) / market.cell.max_power_w
+        loyalty = market.spread * rng.exponential(1.5, (count, 1))
+        liking = self._liking(parents.owner) + loyalty * parents.held
+        return parents.owner, np.clip(size, 1, market.usable).astype(np.int64), level, liking
 
     def _liking(self, owner: Integers) -> Floats:
         """Scores that court an appealing user, or starve those who would crowd the others out."""
@@ -119,5 +143,5 @@ class Prober:
         return np.concatenate([owners, budgets_w])
 
 
-def _best_liked(liking: Floats, sizes: Floats | int) -> Flags:
+def _best_liked(liking: Floats, sizes: Integers | int) -> Flags:
     return np.argsort(np.argsort(-liking, axis=1), axis=1) < np.reshape(sizes, (-1, 1))

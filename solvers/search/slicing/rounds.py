@@ -11,12 +11,12 @@ from solvers.search.slicing.moves import Chains
 from solvers.search.slicing.probes import Prober
 from solvers.search.slicing.samples import Pool, Samples
 
-_FIRST_EFFORT, _EFFORT_GROWTH, _MOST_EFFORT = 25.0, 1.45, 2500.0
+_FIRST_EFFORT, _EFFORT_GROWTH, _MOST_EFFORT = 15.0, 1.45, 2000.0
 """A unit of effort is about seven calls of each slice's follower."""
-_PROBES, _FRESH_SHARE = 3.0, 0.4
+_PROBES = 5.0
 _ENTRIES_A_WAVE = 2_000_000
 """Probes × users × sub-channels, which bounds memory and the time between looks at the clock."""
-_HEAT, _LUCK, _WIDTH = 0.015, 0.1, 0.7
+_HEAT, _LUCK, _WIDTH = 0.015, 0.1, 0.45
 """In units of a sub-channel's mean worth: the first temperature, and how far below the best a plan
 may be to get a chain, and a sample to get neighbours."""
 _POLISHING_MOVES = 150
@@ -55,7 +55,7 @@ class Rounds:
             rules, self._rules = self._rules, self._rules[:0]
             self.pool.add(annealer.samples(annealer.rematched(annealer.assess(rules))))
         market.reprice(annealer.best.users[0])
-        self._explore(int(_PROBES * effort * market.problem.slice_count), 1 + min(effort // 60, 7))
+        self._explore(int(_PROBES * effort * market.problem.slice_count), min(2 + effort // 60, 8))
         for plan in self.pool.plans(max(int(0.4 * effort**0.5), 1), _LUCK * self._worth):
             starts.append(self._start(plan, tries=min(1 + int(effort / 10), 8)))
         chains = annealer.rematched(joined(annealer.best, *starts))
@@ -70,8 +70,7 @@ class Rounds:
         size = max(min(int(probes / waves), _ENTRIES_A_WAVE // self.market.income.size), 1)
         for _ in range(probes // size):
             if self.market.run.remaining:
-                parents = self.pool.promising(int(size * (1 - _FRESH_SHARE)), _WIDTH * self._worth)
-                self.pool.add(self._prober.probe(size - len(parents.owner), parents))
+                self.pool.add(self._prober.probe(size, self.pool, _WIDTH * self._worth))
 
     def _start(self, plan: Samples, tries: int) -> Chains:
         row = self._prober.realise(plan, tries, self.annealer.fine_per_w)

@@ -28,6 +28,7 @@ class Pool:
 
     def __init__(self, market: Market) -> None:
         self._market = market
+        self._count_steps = min(market.problem.subchannel_count, _MOST_COUNT_STEPS)
         held = np.zeros((0, market.problem.subchannel_count), bool)
         self._keep(Samples(np.zeros(0, np.int64), held, np.zeros(0), np.zeros(0)))
 
@@ -38,19 +39,26 @@ class Pool:
         samples = Samples(*joined)
         self._keep(samples.at(np.isfinite(samples.value) & samples.held.any(axis=1)))
 
+    def _offers(self, owner: Integers, size: Integers, budget_w: Floats, value: Floats) -> Offers:
+        count_steps = -(-size * self._count_steps // self._market.problem.subchannel_count)
+        power_steps = np.rint(budget_w / self._market.cell.total_power_w * _POWER_STEPS)
+        return Offers(owner, count_steps, power_steps.astype(np.int64), value)
+
     def _keep(self, samples: Samples) -> None:
-        market, subchannels = self._market, samples.held.shape[1]
-        count_steps = min(subchannels, _MOST_COUNT_STEPS)
-        offers = Offers(
-            samples.owner,
-            -(-samples.held.sum(axis=1) * count_steps // subchannels),
-            np.rint(samples.budget_w / market.cell.total_power_w * _POWER_STEPS).astype(np.int64),
-            samples.value - samples.held @ market.prices,
-        )
-        self._kept = samples
-        self._knapsack = Knapsack(
-            offers, market.problem.slice_count, np.zeros(count_steps + 1), _POWER_STEPS
-        )
+        owner, held, budget_w, value = self._kept = samples
+        offers = self._offers(owner, held.sum(axis=1), budget_w, value - held @ self._market.prices)
+        slices, no_bonus = self._market.problem.slice_count, np.zeros(self._count_steps + 1)
+        self._knapsack = Knapsack(offers, slices, no_bonus, _POWER_STEPS)
+
+    def appraise(
+        self, owner: Integers, size: Integers, budget_w: Floats, value: Floats
+    ) -> tuple[Floats, Floats]:
+        """By how much such samples would beat the best plan, and the best that cost no more."""
+        places, knapsack = self._offers(owner, size, budget_w, value)[:3], self._knapsack
+        known = np.zeros_like(knapsack.rest)
+        np.maximum.at(known, knapsack.offers[:3], knapsack.offers.value)
+        lead = value + knapsack.rest[places] - knapsack.potentials().max(initial=0.0)
+        return lead, value - np.maximum.accumulate(known, axis=2)[places]
 
     def promising(self, count: int, width: float) -> Samples:
         """Random samples, mostly of those whose best plan is within `width` of the best of all."""
