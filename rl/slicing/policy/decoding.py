@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from bilevel.slicing import Cell
@@ -81,7 +82,7 @@ class Decoder:
         noise = _COUNT_NOISE * np.ptp(values) * rng.gumbel(size=(size, *values.shape[:2]))
         return self.plans(*knapsack.choose(values, noise))
 
-    def _values(self, covered: Singles) -> Floats:
+    def _values(self, covered: NDArray[np.float32 | np.bool_]) -> Floats:
         covered_users = by_slice(np.add, covered.astype(np.float32), self.cell.first_user)
         values = self.income + self.cell.coverage_weight * covered_users
         values[:, 0] = 0.0

@@ -95,7 +95,8 @@ class PolicyLearner(Learner):
                 0, index, state, "amax", include_self=False
             )
 
-        outputs = network.forward(self.network, rows, pool, lambda x: x.index_select(0, lesson))
+        weights = dict(self.network.items())
+        outputs = network.forward(weights, rows, pool, lambda x: x.index_select(0, lesson))
         cover_logit, share_logit, correction, favour = (
             output.gather(1, level) for output in outputs
         )

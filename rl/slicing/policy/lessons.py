@@ -1,6 +1,6 @@
 """Training data: how the exact follower answers decisions that the decoder could have made."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,8 @@ _WHIM_SPREAD = 0.6
 """Half of the decisions try favours that differ from the network's by about this."""
 _FAVOUR_STEP, _FAVOUR_KEPT = 2.0, 0.9
 """A favour moves towards a whim that covered more users than forecast, and else fades."""
-_FOLLOWER_WORK = 2e5
-"""A hundredth of what solvers get. The rare slice that needs more gives its best answer so far."""
+_FOLLOWER_WORK_A_SLICE = 2e5
+"""Far less than solvers get. The rare slice that needs more gives its best answer so far."""
 
 
 class Lessons(NamedTuple):
@@ -47,15 +47,14 @@ def draw(decoder: Decoder, rng: np.random.Generator) -> Lessons:
     whims = rng.normal(0, _WHIM_SPREAD, favours.shape) * (rng.random((len(favours), 1)) < 0.5)
     leader = decoder.rows(plans, whims)
     leader[:, -len(members) :] = plans.budget_w  # Slices answer alone, so the total may be passed.
-    covered, held, rate_mbps = _outcome(
-        cell, leader, follower.respond(cell, leader, _FOLLOWER_WORK)[0]
-    )
+    response, _ = follower.respond(cell, leader, _FOLLOWER_WORK_A_SLICE * len(members))
+    covered, held, rate_mbps = _outcome(cell, leader, response)
 
     def slice_total(values: Singles) -> Singles:
         return np.add.reduceat(values, cell.first_user[:-1], axis=1).repeat(members, axis=1)
 
     surprise = slice_total(covered - expit(decoder.at(plans, forecast.cover_logit))).clip(-1, 1)
-    columns = (
+    columns: tuple[NDArray[Any], ...] = (
         plans.level.repeat(members, axis=1),
         decoder.at(plans, decoder.inputs.sole_rate_mbps),
         covered,
@@ -67,7 +66,7 @@ def draw(decoder: Decoder, rng: np.random.Generator) -> Lessons:
     splits = plans.count_step[::_BUDGETS]
     step = splits.repeat(members, axis=1)
 
-    def by_user(column: NDArray[np.generic]) -> NDArray[np.generic]:
+    def by_user(column: NDArray[Any]) -> NDArray[Any]:
         return column.reshape(len(splits), _BUDGETS, -1).swapaxes(1, 2)[step > 0]
 
     return Lessons(

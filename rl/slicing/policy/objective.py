@@ -75,19 +75,20 @@ def _imagined(decoder: Decoder, owner: int) -> tuple[Floats, Floats]:
 def _is_a_sum_over_slices(problem: SlicingProblem) -> bool:
     """Whether, on a few random decisions, the slices alone add up to the slices together."""
     rng, slices = np.random.default_rng(0), problem.slice_count
+    subchannels = problem.subchannel_count
     present = np.vstack([np.zeros(slices, bool), np.ones(slices, bool), np.eye(slices, dtype=bool)])
+    nobody = np.full(subchannels, UNASSIGNED)
     for _ in range(_PROBES):
-        owners = rng.integers(slices, size=problem.subchannel_count)
-        leader = np.append(owners, rng.dirichlet(np.ones(slices)) * problem.cell.total_power_w)[
-            None
-        ]
+        owners = rng.integers(0, slices, (subchannels,))
+        budgets_w = rng.dirichlet(np.ones(slices)) * problem.cell.total_power_w
+        leader = np.array([[*owners, *budgets_w]], float)
         problem.repair_leader(leader)
         bounds = problem.followers(leader)
         follower = rng.uniform(bounds.lower, bounds.upper)
-        follower[:, : len(owners)] = follower[:, : len(owners)].round()
+        follower[:, :subchannels] = follower[:, :subchannels].round()
         problem.repair_follower(leader, follower)
 
-        kept, nobody = present[:, owners], np.full(len(owners), UNASSIGNED)
+        kept = present[:, owners]
         leaders = np.where(np.hstack([kept, present]), leader, np.append(nobody, np.zeros(slices)))
         followers = np.where(np.hstack([kept, kept]), follower, np.append(nobody, 0 * nobody))
         values = problem.evaluate(leaders, followers).value

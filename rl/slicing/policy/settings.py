@@ -21,9 +21,9 @@ class Settings(SolvingOptions):
     """Passes over an iteration's lessons."""
     minibatch: PositiveInt = 256
     """In lessons."""
-    learning_rate: float = Field(0.012, gt=0, le=0.1)
+    learning_rate: float = Field(default=0.012, gt=0, le=0.1)
     """Muon's highest. It falls to 0 over the last two thirds of the iterations."""
-    width: int = Field(80, ge=1, le=1024)
+    width: int = Field(default=80, ge=1, le=1024)
     """Of the network's layers."""
     validation_instances: PositiveInt = 300
     """The weights that earn most on these, in a single pass, are kept."""
