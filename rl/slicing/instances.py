@@ -1,7 +1,8 @@
 """The instances that a model trains and is validated on, for the problem given to `train`.
 
-An instance of a preset, or of a user's generator, stands for that source, which draws new ones apart
-from those of any comparison. A lone cell stands for itself, and results on it are labelled.
+An instance of a preset, or of a generator in a .py file, stands for that source, which draws new
+ones apart from those of any comparison. A lone cell stands for itself, and results on it are
+labelled.
 """
 
 import shlex
@@ -46,12 +47,21 @@ def mean_refereed_value(
     """`decide` gives one leader row. More is better, so a cost to minimise is negated."""
     scores = []
     for each in problems:
-        value = bilevel.referee(each, each.solution(decide(each))).value
+        value = _value(each, decide(each))
         if value is None:
             scores.append(0.0 if each.is_standard else _INFEASIBLE_SCORE)
         else:
             scores.append(sign(each.sense) * value)
     return float(np.mean(scores))
+
+
+def _value(problem: SlicingProblem, leader: Floats) -> float | None:
+    if problem.has_standard_follower:
+        return bilevel.referee(problem, problem.solution(leader)).value
+    # On a user's follower the referee searches 40 times as long as `respond` does.
+    rows = leader[np.newaxis]
+    result = problem.evaluate(rows, problem.respond(rows).rows)
+    return None if result.violation.any() or result.follower_violation.any() else result.value[0]
 
 
 def trained_on(record: Record, problem: SlicingProblem) -> bool:

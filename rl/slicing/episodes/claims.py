@@ -4,28 +4,32 @@ import numpy as np
 
 from bilevel.compiled import lean_kernel
 from bilevel.slicing import SlicingProblem
+from bilevel.slicing.formulas import subchannel_rates_mbps
 from bilevel.variables import Floats, Integers
 from rl.slicing.episodes.base import Singles, normalised_db
 
-_FULL_ACTION = 0.8
+FULL_ACTION = 0.8
 """An action this far from 0 claims all or nothing, which tanh alone would never reach."""
 
 
 def claims_of(actions: Singles) -> Floats:
     """From 0 to 1."""
-    return np.clip(0.5 + actions.astype(float) * (0.5 / _FULL_ACTION), 0.0, 1.0)
+    return np.clip(0.5 + actions.astype(float) * (0.5 / FULL_ACTION), 0.0, 1.0)
 
 
-def users_by_demand(problem: SlicingProblem) -> Integers:
-    """The users slice by slice, each slice's from the lowest desired rate to the highest."""
-    return np.lexsort((problem.cell.desired_rate_mbps, problem.slice_of_user))
+def ranked_users(problem: SlicingProblem) -> tuple[Integers, Floats]:
+    """The users slice by slice, each slice's by falling appeal, and their mean gains and appeals.
 
-
-def user_features(problem: SlicingProblem) -> Floats:
-    """Each user's mean gain, and its desired rate over the promised one, shape (users, 2)."""
-    cell = problem.cell
-    demand = np.log2(cell.desired_rate_mbps / cell.min_rate_mbps[problem.slice_of_user])
-    return np.column_stack([normalised_db(cell.snr_per_w).mean(axis=1), demand]) * 4 - 1.5
+    Appeal is a user's mean rate over its desired rate, which is what its follower goes by. The
+    features are scaled to lie about 0, and have the shape (users, 2).
+    """
+    cell, owners = problem.cell, problem.slice_of_user
+    rates_mbps = subchannel_rates_mbps(cell, cell.max_power_w).mean(axis=1)
+    modesty = cell.min_rate_mbps[owners] / cell.desired_rate_mbps
+    appeal = np.log2(rates_mbps / rates_mbps.mean() * modesty)
+    order = np.lexsort((-appeal, owners))
+    gains = normalised_db(cell.snr_per_w).mean(axis=1)
+    return order, np.column_stack([4 * gains - 1.5, 5 * appeal + 2])[order]
 
 
 @lean_kernel

@@ -10,7 +10,7 @@ from bilevel.compiled import kernel, lean_kernel
 from bilevel.slicing import Cell, SlicingProblem
 from bilevel.variables import UNASSIGNED, Floats, Integers
 from rl.slicing.episodes.base import Episodes, Singles, normalised_db, penalised
-from rl.slicing.episodes.claims import claims_of, take_turns, user_features, users_by_demand
+from rl.slicing.episodes.claims import claims_of, ranked_users, take_turns
 
 POWER_STEP_W = 0.05
 
@@ -126,10 +126,10 @@ def _step(
 
 
 class TunedFollowers(FollowerEpisodes):
-    """The state is the users' mean gains and desired rates, the sub-channel count and the budget.
+    """The state is the users' mean gains and appeals, the sub-channel count and the budget.
 
     The action is each user's claim to sub-channels, and then each user's power level. Both list
-    the users from the lowest desired rate to the highest.
+    the users by falling appeal.
     """
 
     steps = 1
@@ -138,12 +138,12 @@ class TunedFollowers(FollowerEpisodes):
         super().__init__(problem, leader)
         cell = problem.cell
         self.action_sizes = (2 * self._places,)
-        self._order = users_by_demand(problem)
+        self._order, features = ranked_users(problem)
         self._strength = cell.snr_per_w[self._order]
         floor_w = np.maximum(self._counts, 1) * cell.min_power_w
         budgets_w = np.maximum(self._budgets_w, floor_w)
         self._states = self._side_by_side(
-            self._padded(user_features(problem)[self._order]),
+            self._padded(features),
             self._counts > np.arange(problem.subchannel_count),
             floor_w / budgets_w,
             np.minimum(floor_w * (cell.max_power_w / cell.min_power_w) / budgets_w, 2.0),

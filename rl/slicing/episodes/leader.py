@@ -6,9 +6,10 @@ import numpy as np
 
 from bilevel.compiled import kernel
 from bilevel.slicing import SlicingProblem
+from bilevel.slicing.formulas import subchannel_rates_mbps
 from bilevel.variables import Floats
 from rl.slicing.episodes.base import Episodes, Singles, normalised_db, penalised
-from rl.slicing.episodes.claims import claims_of, take_turns, user_features, users_by_demand
+from rl.slicing.episodes.claims import claims_of, ranked_users, take_turns
 
 POWER_STEP_W = 0.1
 
@@ -86,9 +87,10 @@ class PaperLeader(LeaderEpisodes):
 
 
 class TunedLeader(LeaderEpisodes):
-    """The state is the users' mean gains and desired rates.
+    """The state is the users' mean gains and appeals, and the cost of each slice's cheapest user.
 
-    The actions are each slice's claim to sub-channels, and its claim to power above its floor.
+    The actions are the share of each slice's users to give enough sub-channels for, cheapest
+    first, and the power for each sub-channel. The slice that pays most gets those left over.
     """
 
     steps = 1
@@ -98,28 +100,47 @@ class TunedLeader(LeaderEpisodes):
     ) -> None:
         super().__init__(problem, rows, respond)
         self.action_sizes = (problem.slice_count, problem.slice_count)
-        self._strength = self._slice_means(normalised_db(problem.cell.snr_per_w))
-        features = user_features(problem)[users_by_demand(problem)].astype(np.float32)
-        self._states = np.tile(features.ravel(), (1, rows, 1))
+        cell, subchannels = problem.cell, problem.subchannel_count
+        firsts, owners = cell.first_user[:-1], problem.slice_of_user
+        order, features = ranked_users(problem)
+        gains = normalised_db(cell.snr_per_w)
+        # A follower gives most sub-channels to its first user, which so counts as much as all.
+        self._strength = self._slice_means(gains) + gains[order[firsts]]
+
+        even_w = min(max(cell.total_power_w / subchannels, cell.min_power_w), cell.max_power_w)
+        rates_mbps = subchannel_rates_mbps(cell, even_w).mean(axis=1)
+        self._best_payer = np.argmax(cell.price * rates_mbps[order[firsts]])
+        needs = np.ceil(cell.min_rate_mbps[owners] / rates_mbps).clip(max=subchannels)
+        self._needed_so_far = np.append(0.0, needs[np.lexsort((needs, owners))].cumsum())
+
+        strongest = np.maximum.reduceat(features[:, 0], firsts)
+        cheapest = 2 * np.log2(np.minimum.reduceat(needs, firsts)) - 2
+        state = np.concatenate([features.ravel(), strongest, cheapest], dtype=np.float32)
+        self._states = np.tile(state, (1, rows, 1))
 
     def observe(self) -> Singles:
         return self._states
 
     def act(self, actions: Singles) -> None:
-        cell, claims = self.problem.cell, claims_of(actions[0])
-        _assign(self._strength, claims, self._rows)
-        floors_w = self._membership().sum(axis=2) * cell.min_power_w
-        self._budgets_w[:] = floors_w + claims[:, self.problem.slice_count :] * cell.total_power_w
-        self.problem.repair_leader(self._rows)
+        problem, cell = self.problem, self.problem.cell
+        shares, levels = np.split(claims_of(actions[0]), 2, axis=1)
+        firsts, users = cell.first_user[:-1], np.rint(shares * problem.users_per_slice).astype(int)
+        counts = self._needed_so_far[firsts + users] - self._needed_so_far[firsts]
+        counts[:, self._best_payer] += np.maximum(problem.subchannel_count - counts.sum(axis=1), 0)
+        _assign(self._strength, counts, self._rows)
+        # Up to twice what can be spent, since a budget left unspent changes the follower's answer.
+        each_w = cell.min_power_w + levels * 2 * cell.max_power_w
+        self._budgets_w[:] = self._membership().sum(axis=2) * each_w
+        problem.repair_leader(self._rows)
 
 
 @kernel
-def _assign(strength: Floats, claims: Floats, leader: Floats) -> None:
+def _assign(strength: Floats, counts: Floats, leader: Floats) -> None:
     slices, subchannels = strength.shape
     taken = np.empty(slices)
     for row in range(len(leader)):
         leader[row, :subchannels] = np.nan
-        take_turns(strength, claims[row, :slices], taken, leader[row, :subchannels])
+        take_turns(strength, counts[row], taken, leader[row, :subchannels])
 
 
 LEADERS: dict[str, type[LeaderEpisodes]] = {"paper": PaperLeader, "tuned": TunedLeader}

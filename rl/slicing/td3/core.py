@@ -45,7 +45,8 @@ class Td3:
         each = [generator for generator in generators for _ in action_sizes]
         self.actors = Networks([state_size, *hidden, self._action_size], each, device)
         self.critics = Networks([self._seen_size, *hidden, 1], each * settings.critics, device)
-        self._first_critics = [(w[: len(each)], b[: len(each)]) for w, b in self.critics.layers]
+        judges = slice(None if settings.joint_climb else len(each))
+        self._judges = [(weight[judges], bias[judges]) for weight, bias in self.critics.layers]
 
         # A row is a state, an action, a reward and the next state.
         width = self._seen_size + 1 + state_size
@@ -55,10 +56,17 @@ class Td3:
         self._counts = np.zeros(2, np.int64)
         """Transitions stored, and updates made."""
 
+    def start_at(self, actions: Singles) -> None:
+        """Make each seed's actors give its action, of shape (seeds, 1, entries), in every state."""
+        weight, bias = self.actors.layers[-1]
+        weight.zero_()
+        bias.copy_(self._per_agent(torch.from_numpy(actions)).atanh())
+        self.actors.move_targets(1.0)
+
     @torch.inference_mode()
     def explore(self, states: Singles, noise: float) -> Singles:
         actions = self._act(self.actors.layers, torch.from_numpy(states).to(self._device))
-        return actions.add_(self._normal(actions), alpha=noise).clamp_(-1, 1).cpu().numpy()
+        return self._add_noise(actions, noise).cpu().numpy()
 
     def store(self, states: Singles, actions: Singles, rewards: Singles, after: Singles) -> None:
         rows = np.concatenate([states, actions, rewards[..., None], after], 2, dtype=np.float32)
@@ -74,16 +82,19 @@ class Td3:
         self._reward_spread.copy_(torch.where(spread > 1e-6, spread, 1.0))
 
     @torch.inference_mode()
-    def update(self, learning_rate: float, blur: float = 0.0) -> Singles:
-        """Learn from one batch. Gives each agent's critic loss, shape (seeds, agents)."""
+    def update(self, critic_rate: float, actor_rate: float, noise: float = 0.0) -> Singles:
+        """Learn from one batch, at these learning rates and this deviation of the exploration.
+
+        Gives each agent's critic loss, shape (seeds, agents).
+        """
         seen, rewards, after = self._sample().split([self._seen_size, 1, self._state_size], dim=2)
         wanted = self._per_agent(rewards.sub(self._reward_mean).div_(self._reward_spread))
         if self._settings.gamma:
             wanted = wanted.add(self._next_values(after), alpha=self._settings.gamma)
-        loss = self._update_critics(seen, wanted, learning_rate)
+        loss = self._update_critics(seen, wanted, critic_rate)
         self._counts[1] += 1
         if self._counts[1] % self._settings.delay == 0:
-            self._update_actors(seen, learning_rate * self._settings.actor_pace, blur)
+            self._update_actors(seen, actor_rate, noise)
             self.actors.move_targets(self._settings.tau)
             self.critics.move_targets(self._settings.tau)
         return loss.cpu().numpy()
@@ -106,27 +117,39 @@ class Td3:
         self.critics.descend(activations, slope, learning_rate)
         return errors.square_().mean(dim=(0, 2, 3)).view(self._seeds, self._agents)
 
-    def _update_actors(self, seen: Tensor, learning_rate: float, blur: float) -> None:
-        """Climb each agent's first critic. The other agents' actions are the replayed ones."""
-        batch, penalty = self._settings.batch, self._settings.logit_penalty
+    def _update_actors(self, seen: Tensor, learning_rate: float, noise: float) -> None:
+        """Each actor climbs its critics' value, moving only its own entries of the action."""
+        settings = self._settings
         states, replayed = self._per_agent(seen).split([self._state_size, self._action_size], dim=2)
         activations = forward(self.actors.layers, states.contiguous())
         actions = squash_(activations[-1].clone())
-        joined = torch.lerp(replayed, actions, self._own)
-        if blur:
-            noise = self._per_agent(self._normal(seen[..., self._state_size :]))
-            joined.addcmul_(noise, self._own, value=blur).clamp_(-1, 1)
-        judged = forward(self._first_critics, torch.cat([states, joined], dim=2))
-        slope = backward(self._first_critics, judged, torch.full_like(judged[-1], -1 / batch))[0]
-        slope = torch.bmm(slope, self._first_critics[0][0][:, self._state_size :].mT)
-        slope.mul_(1 - actions.square_()).add_(activations[-1], alpha=2 * penalty / batch)
+        if settings.joint_climb:
+            joined = self._per_agent(self._add_noise(self._joined(actions), noise))
+        else:
+            joined = torch.lerp(replayed, actions, self._own)
+        slope = self._value_slope(torch.cat([states, joined], dim=2)).mul_(actions.square_() - 1)
+        slope.add_(activations[-1], alpha=2 * settings.logit_penalty).div_(settings.batch)
         self.actors.descend(activations, slope.mul_(self._own), learning_rate)
 
+    def _value_slope(self, seen: Tensor) -> Tensor:
+        """In the action, for each agent: of its first critic, or of their mean in a joint climb."""
+        layers = self._judges
+        judged = forward(layers, seen.repeat(len(layers[0][0]) // len(seen), 1, 1))
+        slope = backward(layers, judged, torch.ones_like(judged[-1]))[0]
+        slope = torch.bmm(slope, layers[0][0][:, self._state_size :].mT)
+        return slope.unflatten(0, (-1, len(seen))).mean(dim=0)
+
     def _act(self, layers: Layers, states: Tensor) -> Tensor:
-        outputs = forward(layers, self._per_agent(states))[-1]
-        if self._agents > 1:
-            outputs = outputs.mul_(self._own).unflatten(0, (self._seeds, -1)).sum(dim=1)
-        return squash_(outputs)
+        return squash_(self._joined(forward(layers, self._per_agent(states))[-1]))
+
+    def _joined(self, per_agent: Tensor) -> Tensor:
+        """Each entry of the action from the agent that owns it."""
+        if self._agents == 1:
+            return per_agent
+        return (per_agent * self._own).unflatten(0, (self._seeds, -1)).sum(dim=1)
+
+    def _add_noise(self, actions: Tensor, deviation: float) -> Tensor:
+        return actions.add(self._normal(actions), alpha=deviation).clamp_(-1, 1)
 
     def _sample(self) -> Tensor:
         capacity, shape = self._settings.replay, (self._settings.batch,)
@@ -175,6 +198,16 @@ class Td3:
             **{f"actors.{name}": tensor for name, tensor in self.actors.tensors().items()},
             **{f"critics.{name}": tensor for name, tensor in self.critics.tensors().items()},
         }
+
+
+def bytes_for_a_seed(state_size: int, action_sizes: Sequence[int], settings: Settings) -> int:
+    """Roughly: the replay, and for each network five copies of its weights and two of a batch."""
+    row = 2 * state_size + sum(action_sizes) + 1
+    units = row + settings.depth * settings.width
+    networks = len(action_sizes) * (1 + settings.critics)
+    return 4 * (
+        settings.replay * row + networks * units * (5 * settings.width + 2 * settings.batch)
+    )
 
 
 def _usable(name: str) -> torch.device:

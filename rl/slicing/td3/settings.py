@@ -24,7 +24,7 @@ class Settings(ModelOptions):
     device: str = "cpu"
     episodes: PositiveInt = 2500
     warm_up_episodes: PositiveInt = 20
-    """Played first, with uniform actions and no updates."""
+    """Played first, with no updates."""
     rows: PositiveInt = 1
     """Episodes played at once on each cell. They count as one."""
     updates: PositiveInt = 1
@@ -47,8 +47,8 @@ class Settings(ModelOptions):
     """The exploration's first standard deviation."""
     last_noise: PositiveFloat | None = None
     """It falls to this geometrically, or without one by PAPER_NOISE_DECAY."""
-    blur: NonNegativeFloat = 0.0
-    """The noise on an action where its actor reads the critic's slope, over the exploration's."""
+    joint_climb: bool = False
+    """Whether actors read all their critics' slope at the team's own action, with exploration."""
     logit_penalty: NonNegativeFloat = 0.0
     """The weight, in an actor's loss, of its squared outputs before tanh."""
     standardise: bool = False
@@ -77,7 +77,7 @@ _TUNED = {
     "anneal": True,
     "actor_pace": 0.3,
     "gamma": 0.0,
-    "blur": 1.0,
+    "joint_climb": True,
     "logit_penalty": 1e-3,
     "standardise": True,
 }
@@ -86,18 +86,32 @@ _TUNED = {
 class Dctd3Settings(Settings):
     changes: ClassVar = {
         "paper": {"episodes": 10_000, "warm_up_episodes": 300},
-        "tuned": _TUNED | {"episodes": 10_000, "rows": 32, "noise": 0.8, "last_noise": 0.1},
+        "tuned": _TUNED | {"episodes": 3000, "rows": 32, "noise": 0.8, "last_noise": 0.1},
     }
 
 
 class Matd3Settings(Settings):
     changes: ClassVar = {
         "paper": {},
-        "tuned": _TUNED | {"episodes": 20_000, "rows": 16, "noise": 0.4, "last_noise": 0.02},
+        "tuned": _TUNED
+        | {
+            "episodes": 4000,
+            "rows": 12,
+            "replay": 30_000,
+            "learning_rate": 4e-3,
+            "actor_pace": 0.1,
+            "noise": 0.25,
+            "last_noise": 0.04,
+            "logit_penalty": 5e-3,
+            "search_start": True,
+            "follower": "exact",
+        },
     }
 
     follower: Literal["dctd3", "exact"] = "dctd3"
     """Whose response the rewards come from. The response that is reported is always DCTD3's."""
+    search_start: bool = False
+    """Whether the actors start at the best constant action that a short search finds."""
     followers: str | None = None
     """The folder of a `dctd3` model to use. Without one, DCTD3 is trained first."""
     follower_episodes: PositiveInt | None = None
