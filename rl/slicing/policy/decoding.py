@@ -24,6 +24,8 @@ _CLIFF_SPREAD = 1.5
 _COUNT_NOISE = 0.01
 """As a share of the most that one slice can earn."""
 _FAVOUR_SPREAD = 0.5
+_BOLD_USERS = 9
+"""Larger cells are sampled with less noise, or every sample would lose a bet somewhere."""
 
 
 class Plans(NamedTuple):
@@ -72,15 +74,17 @@ class Decoder:
 
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         """Leader rows that are worth a check by the follower."""
-        whims = rng.normal(0.0, _FAVOUR_SPREAD, (size, len(self._cover_logit)))
-        return self.rows(self.sample_plans(size, rng), whims)
+        users = len(self._cover_logit)
+        boldness = min(_BOLD_USERS / users, 1.0) ** 0.5
+        whims = rng.normal(0.0, boldness * _FAVOUR_SPREAD, (size, users))
+        return self.rows(self.sample_plans(size, rng, boldness), whims)
 
-    def sample_plans(self, size: int, rng: np.random.Generator) -> Plans:
+    def sample_plans(self, size: int, rng: np.random.Generator, boldness: float = 1.0) -> Plans:
         """Plans that are good if the followers drop users where one draw from the forecast says."""
-        luck = _CLIFF_SPREAD * rng.logistic(size=(len(self.members), len(self.counts), 1))
+        luck = boldness * _CLIFF_SPREAD * rng.logistic(size=(*self.income.shape[:2], 1))
         values = self._values(self._cover_logit > luck.astype(np.float32).repeat(self.members, 0))
-        noise = _COUNT_NOISE * np.ptp(values) * rng.gumbel(size=(size, *values.shape[:2]))
-        return self.plans(*knapsack.choose(values, noise))
+        noise = rng.gumbel(size=(size, *values.shape[:2])) * (_COUNT_NOISE * np.ptp(values))
+        return self.plans(*knapsack.choose(values, boldness * noise))
 
     def _values(self, covered: NDArray[np.float32 | np.bool_]) -> Floats:
         covered_users = by_slice(np.add, covered.astype(np.float32), self.cell.first_user)
