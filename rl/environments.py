@@ -1,7 +1,7 @@
 """Importing this module registers our environments with Gymnasium and PettingZoo."""
 
 import gymnasium
-import pettingzoo
+import pettingzoo  # type: ignore[import-untyped]
 
 gymnasium.register("slicebench/Admission-v0", "rl.admission.environment:AdmissionEnv")
 gymnasium.register("slicebench/Follower-v0", "rl.slicing.environments:FollowerEnv")

@@ -13,7 +13,7 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
 from gymnasium.utils.seeding import np_random
-from pettingzoo import ParallelEnv
+from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 
 import bilevel
 from bilevel import InputError, Problem
@@ -38,7 +38,7 @@ class _Play:
         self.episodes, self._team, self._steps_left = episodes, team, episodes.steps
         self._actions = np.zeros((len(episodes.observe()), 1, sum(episodes.action_sizes)), "f")
 
-    def observation_space(self) -> Box:
+    def observation_space(self) -> gymnasium.Space[Any]:
         return Box(-_LARGEST_FEATURE, _LARGEST_FEATURE, self.observe().shape)
 
     def observe(self) -> Singles:
@@ -97,7 +97,7 @@ class LeaderEnv(ParallelEnv[str, Singles, Singles]):
     Rewards are under the exact follower, or under the `dctd3` model in the folder `followers`.
     """
 
-    metadata: ClassVar = {"name": "slicebench/Leader-v0", "render_modes": []}  # type: ignore[misc]
+    metadata: ClassVar = {"name": "slicebench/Leader-v0", "render_modes": []}
     render_mode = None
 
     def __init__(
@@ -112,7 +112,8 @@ class LeaderEnv(ParallelEnv[str, Singles, Singles]):
             _, self._respond = read_followers(Path(followers), self._problem)
         self._rng, _ = np_random()
         self._play = _Play(self._start(self._problem))
-        self.possible_agents, self.agents = ["subchannels", "power"], []
+        self.possible_agents = ["subchannels", "power"]
+        self.agents: list[str] = []
         self.state_space = self._play.observation_space()
         self.observation_spaces = dict.fromkeys(self.possible_agents, self.state_space)
         sizes = zip(self.possible_agents, self._play.episodes.action_sizes, strict=True)
@@ -121,7 +122,7 @@ class LeaderEnv(ParallelEnv[str, Singles, Singles]):
     def observation_space(self, agent: str) -> gymnasium.Space[Singles]:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> gymnasium.Space[Singles]:
+    def action_space(self, agent: str) -> gymnasium.Space[Any]:
         return self.action_spaces[agent]
 
     def state(self) -> Singles:

@@ -120,7 +120,7 @@ def test_bad_input_exits_2_and_writes_nothing(arguments, message, tmp_path, caps
     ("name", "damage", "message"),
     [
         ("weights.safetensors", lambda content: content[:-9], "damaged"),
-        ("weights.safetensors", lambda content: content[:-1] + b"?", "damaged"),
+        ("weights.safetensors", lambda content: content[:-1] + bytes([content[-1] ^ 1]), "damaged"),
         ("model.json", lambda content: content[:50], "not valid JSON"),
         ("model.json", lambda content: content.replace(b'"format":1', b'"format":2', 1), "upgrade"),
         (
@@ -157,3 +157,12 @@ def test_a_users_file_trains_on_a_slicing_problem_and_solves(tmp_path, monkeypat
     assert record.job.problem["kind"] == "admission"
     result = solvers.solve(bilevel.load("cell"), f"mine.py:model={folder}")
     assert 0 < bilevel.referee(bilevel.load("cell"), result.solution).metrics["acceptance"] < 1
+
+
+def test_the_manuals_own_solver_trains_several_seeds_in_turn_and_solves(tmp_path):
+    manual = (ROOT / "docs/training.md").read_text()
+    (source := tmp_path / "favourite.py").write_text(manual.split("```python")[1].split("```")[0])
+    trained = jobs.train_seeds(str(source), "paper", range(2), tmp_path / "out")
+    assert [record.job.seed for _, record in trained] == [0, 1]
+    result = solvers.solve(bilevel.load("paper"), f"{source}:model={trained[1][0]}")
+    assert set(result.solution["slice_of_subchannel"]) == {0}  # It has the highest price.

@@ -1,6 +1,7 @@
 """Trained actors in NumPy, so that solving needs no torch."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -39,7 +40,7 @@ class Actors(NamedTuple):
         return cls(layers)
 
     def arrays(self) -> Arrays:
-        arrays = {}
+        arrays: Arrays = {}
         for index, (weight, bias) in enumerate(self.layers):
             arrays |= {f"weight{index}": weight, f"bias{index}": bias}
         return arrays
@@ -59,7 +60,8 @@ def _checked(arrays: Arrays, name: str, shape: tuple[int, ...]) -> Singles:
     return array.astype(np.float32)
 
 
-class Leader(NamedTuple):
+@dataclass(frozen=True)
+class Leader:
     """The leader's two actors. Each gives zeros for the other's entries of the action."""
 
     actors: Actors
@@ -77,7 +79,8 @@ class Leader(NamedTuple):
         return episodes.decisions()[0]
 
 
-class Followers(NamedTuple):
+@dataclass(frozen=True)
+class Followers:
     """An actor for each slice."""
 
     actors: Actors

@@ -119,7 +119,8 @@ class Matd3Settings(Settings):
 
     def for_followers(self) -> Dctd3Settings:
         episodes = {"episodes": self.follower_episodes} if self.follower_episodes else {}
-        return Dctd3Settings(config=self.config, device=self.device, **episodes)
+        given = {"config": self.config, "device": self.device, **episodes}
+        return Dctd3Settings.model_validate(given)
 
 
 class MaddpgSettings(Matd3Settings):

@@ -40,8 +40,9 @@ class Trained(NamedTuple):
             for then, now in zip(trained.slices, given.slices, strict=True)
             for field in _SLICE_FIELDS
         ]
-        changes = self.model.record.job.problem.get("changes", ()), problem.changes.described
-        pairs.append(("the change to the model", *(", ".join(each) or "none" for each in changes)))
+        learned = ", ".join(self.model.record.job.problem.get("changes", ())) or "none"
+        posed = ", ".join(problem.changes.described) or "none"
+        pairs.append(("the change to the model", learned, posed))
         return [
             f"{what} is {now}, and was {then} in training"
             for what, then, now in pairs
