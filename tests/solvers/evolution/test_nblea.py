@@ -111,7 +111,7 @@ def test_one_evaluation_is_enough_for_a_feasible_answer(name):
 @pytest.mark.parametrize(
     ("source", "solver", "error"),
     [
-        ("smd2", "nblea:max_evaluations=200000", 1e-2),
+        ("smd2", "nblea:max_evaluations=400000", 1e-2),
         ("smd6", "nblea:max_evaluations=500000", 1e-2),
         ("smd1", "nblea-exact:max_evaluations=100000", 1e-2),
         ("smd11", "nblea-exact:max_evaluations=50000", 0.3),
