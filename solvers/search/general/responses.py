@@ -100,7 +100,7 @@ class WarmFollower:
             errors = np.abs(findings.optima[0].position - response) / np.maximum(own.width, 1e-300)
             self._suspects |= errors >= errors.max() / 100
         self._nudging.record(paid=refuted)
-        self._rescuing.record(paid=response is None or refuted)
+        self._rescuing.record(paid=True)
         if response is None or refuted:
             self._answers = 0  # The earlier answers would lead back into the wrong basin.
         return self._remember(decision, self._favoured(own, leaders, findings))
