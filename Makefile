@@ -9,7 +9,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,peers]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[cluster,dev,peers]"
 	touch $@
 
 report: install

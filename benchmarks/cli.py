@@ -15,6 +15,7 @@ from typing import Any
 DONE, TRIAL_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 DEFAULT_MEMORY_GB = 4.0
+MOST_COUNT, MOST_SEED, MOST_LIMIT = 100_000, 2**32 - 1, 1e7
 
 PROBLEM_HELP = "a .json or .py file, or a built-in name such as paper, scenario-1 or smd1"
 SOLVER_HELP = "a name, name:option=value,... or the path of a .py file"
@@ -67,13 +68,13 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
     return read
 
 
-seed = whole_number(0, 2**32 - 1)
+seed = whole_number(0, MOST_SEED)
 
 
 def _positive(unit: str) -> Callable[[str], float]:
     def read(text: str) -> float:
         with suppress(ValueError):
-            if 0 < float(text) <= 1e7:
+            if 0 < float(text) <= MOST_LIMIT:
                 return float(text)
         raise argparse.ArgumentTypeError(
             f"expected a positive number of {unit}, at most 1e7, got {text!r}"

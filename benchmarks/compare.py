@@ -1,24 +1,38 @@
 """Run solvers on the same instances, referee every answer, and write a report."""
 
 import argparse
+import importlib.util
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from benchmarks import cli
 from benchmarks.suites import DEFAULT_SUITES, SUITES
 
-_MOST = 100_000
+if TYPE_CHECKING:
+    from benchmarks.plans import Plan
+    from bilevel import Problem
+
+_DEFAULTS = {"instances": 10, "seeds": 1, "seed": 0, "memory": cli.DEFAULT_MEMORY_GB}
+"""For what neither the command line nor the study sets."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = cli.parser("compare", __doc__)
     add = arguments.add_argument
-    count = cli.whole_number(1, _MOST)
+    count = cli.whole_number(1, cli.MOST_COUNT)
+    add(
+        "study",
+        nargs="?",
+        type=Path,
+        metavar="STUDY.toml",
+        help="a file with these options and with sweeps; the command line overrides it",
+    )
     add(
         "--instances",
         type=count,
-        default=10,
         metavar="N",
         help="instances of each preset, or traces of each scenario (default: 10)",
     )
@@ -45,15 +59,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         help=f"each is {cli.SOLVER_HELP} (default: the suite's)",
     )
     cli.add_limits(arguments)
-    add("--seeds", type=count, default=1, metavar="N", help="runs on each instance (default: 1)")
+    arguments.set_defaults(memory=None)
+    add("--seeds", type=count, metavar="N", help="runs on each instance (default: 1)")
     add(
         "--seed",
         type=cli.seed,
-        default=0,
         metavar="N",
         help="draws the instances, and is the solvers' first seed (default: 0)",
     )
     add("--jobs", type=count, metavar="N", help="trials at a time (default: one for each core)")
+    add("--scheduler", metavar="ADDRESS", help="run the trials on this Dask scheduler's workers")
     add(
         "--out",
         type=Path,
@@ -65,6 +80,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         action="store_true",
         help="show the solvers (or those in --solvers), their options and what each solves",
     )
+    argv = list(sys.argv[1:] if argv is None else argv)
+    if len(argv) > 1 and argv[-1].endswith(".toml") and not argv[-2].startswith("--"):
+        argv.insert(0, argv.pop())  # Or a list such as --solvers would take it in.
     return cli.run(arguments, lambda args: (_list if args.list else _compare)(args), argv)
 
 
@@ -77,16 +95,17 @@ def _list(args: argparse.Namespace) -> int:
     return cli.DONE
 
 
-def _compare(args: argparse.Namespace) -> int:
-    from benchmarks import manifest, planning
-    from benchmarks.running import comparison
-    from benchmarks.running.pool import available_cores
-    from benchmarks.store import Store
+def _plan(args: argparse.Namespace) -> tuple["Plan", dict[str, "Problem"]]:
+    from benchmarks import planning
+    from benchmarks.studies import file, sweeps
+    from bilevel.errors import blaming
 
-    cores = len(available_cores())
-    jobs = args.jobs or cores
-    if jobs > cores:
-        cli.say(f"With more jobs ({jobs}) than cores ({cores}), a trial gets less than a core.")
+    written, swept = file.read(args.study) if args.study else ({}, [])
+    if args.suite:
+        written.pop("problems", None)
+    for option, value in (_DEFAULTS | written).items():
+        if getattr(args, option) is None:
+            setattr(args, option, value)
     if args.problems and args.suite:
         cli.say("With --problems, only those run: --suite is not used.")
     suites = args.suite or DEFAULT_SUITES
@@ -94,8 +113,31 @@ def _compare(args: argparse.Namespace) -> int:
     request = planning.Request(
         suites, args.problems, args.instances, args.solvers, seeds, cli.budget_s(args), args.memory
     )
+    with blaming(args.study) if args.study else nullcontext():
+        return sweeps.plan(request, swept) if swept else planning.plan(request)
+
+
+def _require_dask() -> None:
+    from bilevel import InputError
+
+    if importlib.util.find_spec("distributed") is None:
+        raise InputError("--scheduler needs Dask: pip install 'slicebench[cluster]'")
+
+
+def _compare(args: argparse.Namespace) -> int:
+    from benchmarks import manifest
+    from benchmarks.running import comparison
+    from benchmarks.running.pool import available_cores
+    from benchmarks.store import Store
+
+    cores = len(available_cores())
+    jobs = args.jobs or cores
+    if args.scheduler is not None:
+        _require_dask()
+    elif jobs > cores:
+        cli.say(f"With more jobs ({jobs}) than cores ({cores}), a trial gets less than a core.")
     with cli.chatter_aside():
-        plan, problems = planning.plan(request)
+        plan, problems = _plan(args)
         if args.out:
             Store(args.out).check()
         comparison.prepare(plan, problems)
@@ -103,7 +145,7 @@ def _compare(args: argparse.Namespace) -> int:
     store = Store(args.out) if args.out else Store.under(Path("reports"))
     with store.claimed():
         with cli.chatter_aside():
-            described = manifest.describe(plan, args.command_line, cores, jobs)
+            described = manifest.describe(plan, args.command_line, cores, jobs, args.scheduler)
             comparison.finish(described, problems, store)
         # Only now, since each trial's fork takes the longer the more this process has loaded.
         from benchmarks.reporting import publish

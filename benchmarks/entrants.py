@@ -66,6 +66,16 @@ class Entrant(BaseModel, frozen=True):
         return None
 
 
+def spelt(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def with_options(solver: str, options: dict[str, Any]) -> str:
+    source, own = registry.parse(solver)
+    settings = ",".join(f"{name}={spelt(value)}" for name, value in (own | options).items())
+    return f"{source}:{settings}" if settings else source
+
+
 def inspect(text: str) -> Entrant:
     """Check one solver, its options and its model. A user's code runs in a process of its own."""
     spec = registry.parse(text)

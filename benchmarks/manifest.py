@@ -36,11 +36,15 @@ class Manifest(BaseModel, frozen=True):
     """None when the package is not run from a git checkout."""
     seeds: list[int]
     jobs: int
+    scheduler: str | None = None
+    """With one, `jobs` and `hardware` are not those of the trials."""
     hardware: Hardware
     plan: Plan
 
 
-def describe(plan: Plan, command_line: list[str], cores: int, jobs: int) -> Manifest:
+def describe(
+    plan: Plan, command_line: list[str], cores: int, jobs: int, scheduler: str | None
+) -> Manifest:
     return Manifest(
         kind="comparison",
         format=FORMAT,
@@ -50,6 +54,7 @@ def describe(plan: Plan, command_line: list[str], cores: int, jobs: int) -> Mani
         commit=_commit(),
         seeds=plan.seeds,
         jobs=jobs,
+        scheduler=scheduler,
         hardware=Hardware(processor=_processor(), cores=cores, system=platform.platform()),
         plan=plan,
     )

@@ -10,7 +10,7 @@ import bilevel
 from benchmarks import cli, entrants, fingerprints, kinds
 from benchmarks.entrants import Entrant
 from benchmarks.plans import Instance, Plan
-from benchmarks.suites import DEFAULT_SOLVERS, GENERAL_SOLVERS, SAMPLED, problems_of
+from benchmarks.suites import SAMPLED, default_solvers, problems_of
 from bilevel import InputError, Problem, catalog
 from bilevel.errors import blaming
 from bilevel.files import read_json
@@ -39,11 +39,19 @@ class _Entry(NamedTuple):
 
 def plan(request: Request) -> tuple[Plan, dict[str, Problem]]:
     """The plan, and its problems by key."""
+    return arrange(request, load(request))
+
+
+def load(request: Request) -> dict[str, list[Problem]]:
+    """The instances of each source."""
     given = request.problems or [source for name in request.suites for source in problems_of(name)]
-    loaded = {
+    return {
         source: bilevel.instances(source, request.instances, request.seeds[0])
         for source in dict.fromkeys(file for each in given for file in _expand(each))
     }
+
+
+def arrange(request: Request, loaded: dict[str, list[Problem]]) -> tuple[Plan, dict[str, Problem]]:
     entries = _merged(_named(loaded, request) if request.solvers else _by_default(loaded))
     lineup = dict.fromkeys(entrant for entry in entries.values() for entrant in entry.lineup)
     made = Plan(
@@ -79,10 +87,7 @@ def _claims_to_be_a_problem(file: Path) -> bool:
 
 
 def _by_default(loaded: dict[str, list[Problem]]) -> Iterator[_Entry]:
-    names = {
-        source: DEFAULT_SOLVERS.get(problems[0].kind, GENERAL_SOLVERS)
-        for source, problems in loaded.items()
-    }
+    names = {source: default_solvers(problems[0].kind) for source, problems in loaded.items()}
     known = entrants.inspect_all(name for own in names.values() for name in own)
     for source, problems in loaded.items():
         for index, problem in enumerate(problems):

@@ -6,8 +6,15 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from benchmarks import fingerprints
-from benchmarks.entrants import Entrant
+from benchmarks.entrants import Entrant, spelt
 from bilevel import Sense
+
+Value = bool | int | float | str
+"""Of a swept parameter or option."""
+
+
+def setting(parameter: str, value: Value) -> str:
+    return f"{parameter}={spelt(value)}"
 
 
 class Instance(BaseModel, frozen=True):
@@ -28,6 +35,25 @@ class Instance(BaseModel, frozen=True):
     """Bulky solutions are stored only for the first instance of a group."""
     solvers: tuple[str, ...] = ()
     """The labels of those that run on it."""
+    budget_s: float | None = None
+    """In place of the plan's."""
+
+
+class Point(BaseModel, frozen=True):
+    """Where the results for one value of a sweep are."""
+
+    value: Value
+    suite: str
+    group: str
+    of: str
+    """The group's name without the sweep. Points that share it are drawn together."""
+    solvers: dict[str, str]
+    """For each curve, the label of its entrant here."""
+
+
+class Sweep(BaseModel, frozen=True):
+    parameter: str
+    points: list[Point]
 
 
 class Trial(NamedTuple):
@@ -49,11 +75,13 @@ class Plan(BaseModel, frozen=True):
     seeds: list[int]
     entrants: list[Entrant]
     instances: list[Instance]
+    sweeps: list[Sweep] = []
 
     def trials(self) -> Iterator[Trial]:
         """One instance after another, so that an unfinished run has whole instances to report."""
         by_label = {entrant.label: entrant for entrant in self.entrants}
         for instance in self.instances:
+            budget_s = instance.budget_s or self.budget_s
             for seed in self.seeds:
                 for label in instance.solvers:
-                    yield Trial(instance, by_label[label], seed, self.budget_s, self.memory_gb)
+                    yield Trial(instance, by_label[label], seed, budget_s, self.memory_gb)

@@ -34,6 +34,7 @@ class Record(BaseModel, frozen=True):
     message: str = ""
     log: str = ""
     """The end of what the solver printed."""
+    host: str = ""
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     setup_seconds: float = 0.0

@@ -52,15 +52,17 @@ class Results:
 
 def load(store: Store) -> Results:
     manifest = store.manifest()
-    planned = {trial.key: trial for trial in manifest.plan.trials()}
-    records = {key: record for key, record in store.records() if key in planned}
-    keys = defaultdict(list)
-    for key in filter(records.__contains__, planned):
-        keys[planned[key].instance].append(key)
+    planned = [(trial.key, trial) for trial in manifest.plan.trials()]  # Sweeps may share one.
+    keys = {key for key, _ in planned}
+    records = {key: record for key, record in store.records() if key in keys}
+    trials: dict[Instance, dict[str, Trial]] = defaultdict(dict)
+    for key, trial in planned:
+        if key in records:
+            trials[trial.instance][key] = trial
     by_instance = {}
-    for instance, own in keys.items():
+    for instance, own in trials.items():
         checked = refute_false_proofs([records[k] for k in own], instance.sense, instance.optimum)
-        by_instance[instance] = list(map(Finished, (planned[key] for key in own), checked))
+        by_instance[instance] = list(map(Finished, own.values(), checked))
     return Results(manifest, by_instance)
 
 
@@ -106,6 +108,7 @@ def _row(trial: Trial, record: Record, proofs: Proofs) -> dict[str, Any]:
         "trained_on_this_instance": record.stated.trained_on_this_instance,
         "model_differences": "; ".join(record.stated.model_differences),
         "message": record.cause,
+        "host": record.host,
         "key": trial.key,
         "format": FORMAT,
     }

@@ -35,6 +35,10 @@ SAMPLED = {"hindsight": 10}
 """As default solvers, these run only on so many instances of each problem: they cost the most."""
 
 
+def default_solvers(kind: str) -> tuple[str, ...]:
+    return DEFAULT_SOLVERS.get(kind, GENERAL_SOLVERS)
+
+
 def problems_of(suite: str) -> list[str]:
     from bilevel import catalog  # Not at the top, since --help reads this module.
 

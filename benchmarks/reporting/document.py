@@ -15,6 +15,7 @@ from benchmarks.reporting import (
     slicing,
     smd,
     style,
+    sweeps,
     tables,
 )
 from benchmarks.reporting.blocks import Block, Chapter, Contents, Heading, Listing, Paragraph
@@ -76,7 +77,8 @@ def compose(manifest: Manifest, chapters: list[Chapter], store: Store) -> list[B
         Heading("The run", 3),
         *findings.health(groups),
         Contents(),
-        *sizes.section(groups),
+        *sweeps.sections(manifest.plan.sweeps, groups),
+        *([] if manifest.plan.sweeps else sizes.section(groups)),
         *body,
         *learned.sections(groups, store),
         Heading("Formal model"),
@@ -88,7 +90,7 @@ def compose(manifest: Manifest, chapters: list[Chapter], store: Store) -> list[B
         Heading("Method"),
         *method.rules(groups),
         Heading("Set-up"),
-        *method.set_up(manifest),
+        *method.set_up(manifest, groups),
     ]
 
 

@@ -3,7 +3,7 @@
 from benchmarks import statistics
 from benchmarks.manifest import Manifest
 from benchmarks.reporting.blocks import Block, Listing, Paragraph
-from benchmarks.reporting.wording import counted, duration
+from benchmarks.reporting.wording import budgets, counted, duration, listed
 from benchmarks.scores import Group
 from solvers.journal import SILENCE_LIMIT_S
 
@@ -49,21 +49,25 @@ def rules(groups: list[Group]) -> list[Block]:
     return [Paragraph(text, lead) for lead, text in parts.items()]
 
 
-def set_up(manifest: Manifest) -> list[Block]:
+def set_up(manifest: Manifest, groups: list[Group]) -> list[Block]:
     hardware, seeds = manifest.hardware, manifest.seeds
     versions = [f"{name} {version}" for name, version in manifest.versions.items()]
     commit = f" Commit {manifest.commit}." if manifest.commit else ""
+    pace = f"{manifest.jobs} at a time"
+    machine = (
+        f"{hardware.processor}, {counted(hardware.cores, 'core')} available, {hardware.system}."
+    )
+    hosts = sorted({record.host for group in groups for _, record in group.finished} - {""})
+    if manifest.scheduler or len(hosts) > 1:
+        pace = "on Dask workers" if manifest.scheduler else pace
+        machine = f"The trials ran on {listed(hosts)}, and the command on this: {machine}"
     return [
         Listing(manifest.command),
         Paragraph(
-            f"A budget of {duration(manifest.plan.budget_s)}, with {counted(len(seeds), 'seed')} "
-            f"from {seeds[0]}, {manifest.jobs} at a time. Started {manifest.started}.",
+            f"{budgets(manifest.plan).capitalize()}, with {counted(len(seeds), 'seed')} "
+            f"from {seeds[0]}, {pace}. Started {manifest.started}.",
             "Trials.",
         ),
-        Paragraph(
-            f"{hardware.processor}, {counted(hardware.cores, 'core')} available, "
-            f"{hardware.system}.",
-            "Machine.",
-        ),
+        Paragraph(machine, "Machine."),
         Paragraph(f"{', '.join(versions)}.{commit}", "Software."),
     ]

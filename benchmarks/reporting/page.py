@@ -6,7 +6,7 @@ import jinja2
 
 from benchmarks.manifest import FORMAT, Manifest
 from benchmarks.reporting.blocks import Block
-from benchmarks.reporting.wording import NAME_END, NAME_START, counted, duration
+from benchmarks.reporting.wording import NAME_END, NAME_START, budgets, counted
 
 
 def render(blocks: list[Block], figure_files: Mapping[str, bytes], manifest: Manifest) -> str:
@@ -23,7 +23,7 @@ def render(blocks: list[Block], figure_files: Mapping[str, bytes], manifest: Man
         counted(len(plan.entrants), "solver"),
         counted(len(plan.instances), "instance"),
         counted(len(plan.seeds), "seed"),
-        f"a budget of {duration(plan.budget_s)}",
+        budgets(plan),
         manifest.started[:10],
     ]
     return environment.get_template("page.html.jinja").render(

@@ -89,6 +89,10 @@ def applied() -> Iterator[None]:
         yield
 
 
+def figure(height_in: float) -> Figure:
+    return Figure((WIDTH_IN, height_in))
+
+
 def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
     handles, labels = zip(*entries, strict=True)
     legend = figure.legend(handles, ["·"] * len(labels), loc="outside right upper")

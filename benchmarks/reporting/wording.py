@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from benchmarks.plans import Plan
 from benchmarks.statistics import Estimate
 
 MISSING = "–"
@@ -62,6 +63,13 @@ def duration(seconds: float) -> str:
     if 0 < seconds < 1e-4:
         return f"{seconds * 1e6:g} µs" if seconds >= 1e-6 else f"{seconds * 1e9:g} ns"
     return f"{seconds:,g} s" if seconds >= 1 else f"{seconds * 1e3:g} ms"
+
+
+def budgets(plan: Plan) -> str:
+    first, *others = sorted({each.budget_s or plan.budget_s for each in plan.instances})
+    if others:
+        return f"budgets of {duration(first)} to {duration(others[-1])}"
+    return f"a budget of {duration(first)}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """Running the trials of a plan that its folder does not hold yet."""
 
+import socket
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -35,13 +36,15 @@ def finish(manifest: Manifest, problems: Mapping[str, Problem], store: Store) ->
     cli.say(f"{len(missing)} of {len(planned)} trials to run, into {store.folder}")
     store.begin(manifest, problems)
     try:
-        _run(missing, problems, store, manifest.jobs)
+        _run(missing, problems, store, manifest)
     except KeyboardInterrupt:
         cli.say(f"Finished trials are kept. To go on, repeat the command with --out {store.folder}")
         raise
 
 
-def _run(trials: list[Trial], problems: Mapping[str, Problem], store: Store, jobs: int) -> None:
+def _run(
+    trials: list[Trial], problems: Mapping[str, Problem], store: Store, manifest: Manifest
+) -> None:
     # No refreshing thread and no redirection, since workers are forked while the bar is up.
     progress = Progress(
         *Progress.get_default_columns(),
@@ -56,9 +59,7 @@ def _run(trials: list[Trial], problems: Mapping[str, Problem], store: Store, job
     stored_models = set(store.models())
 
     def work(index: int) -> Record:
-        instance, entrant, seed, budget_s, memory_gb = trials[index]
-        record = trial.run(problems[instance.key], entrant, seed, budget_s, memory_gb)
-        return record if instance.keeps_solutions else record.without_solutions()
+        return trial.stored(problems[trials[index].instance.key], trials[index])
 
     def keep_model(key: str, folder: str) -> None:
         if key not in stored_models:
@@ -74,7 +75,13 @@ def _run(trials: list[Trial], problems: Mapping[str, Problem], store: Store, job
         progress.update(bar, advance=1, refresh=True)
 
     def lost(index: int, cause: str) -> None:
-        done(index, Record(status="crashed", message=f"its supervisor {cause}"))
+        message = f"its supervisor {cause}"
+        done(index, Record(status="crashed", message=message, host=socket.gethostname()))
 
     with progress:
-        pool.run_all(len(trials), jobs, work, done, lost)
+        if manifest.scheduler is None:
+            pool.run_all(len(trials), manifest.jobs, work, done, lost)
+        elif trials:
+            from benchmarks.cluster import client
+
+            client.run_all(manifest.scheduler, trials, problems, done)

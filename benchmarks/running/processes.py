@@ -22,6 +22,15 @@ _READ_BYTES = 1 << 16
 _POLL_S = 0.05
 
 
+def tether(lifeline: int) -> None:
+    """When the pipe's other end closes, the kernel sends this group SIGIO, which ends it.
+
+    A watching thread would not do: compiled code can hold the interpreter's lock for ever.
+    """
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
 class Fork:
     """A process that runs `work` in a group of its own. The group ends when the parent does."""
 
@@ -34,7 +43,8 @@ class Fork:
         if self._pid == 0:
             try:
                 os.setpgid(0, 0)
-                self._tether(lifeline)
+                tether(lifeline)
+                os.close(self._held_end)
                 work()
                 os._exit(0)
             except BaseException:
@@ -42,15 +52,6 @@ class Fork:
             finally:
                 os._exit(1)
         os.close(lifeline)
-
-    def _tether(self, lifeline: int) -> None:
-        """When the pipe's other end closes, the kernel sends the group SIGIO, which ends it.
-
-        A watching thread would not do: compiled code can hold the interpreter's lock for ever.
-        """
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-        os.close(self._held_end)
 
     def has_ended(self) -> bool:
         if self._ending is None and (ending := os.wait4(self._pid, os.WNOHANG))[0]:

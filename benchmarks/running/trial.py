@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import socket
 import time
 import traceback
 import zlib
@@ -13,6 +14,7 @@ import numpy as np
 from benchmarks import stated
 from benchmarks.cli import DEFAULT_MEMORY_GB
 from benchmarks.entrants import SETUP_LIMIT_S, Entrant
+from benchmarks.plans import Trial
 from benchmarks.records import Record
 from benchmarks.running import confinement, preparation, processes, refereeing
 from benchmarks.running.processes import Child
@@ -40,6 +42,14 @@ def run(
         return _supervise(problem, entrant, seed, budget_s, memory_gb)
     except Exception:
         return Record(status="error", message=traceback.format_exc())
+
+
+def stored(problem: Problem, trial: Trial) -> Record:
+    """Run a trial of a comparison, and give what is kept of it."""
+    instance, entrant, seed, budget_s, memory_gb = trial
+    record = run(problem, entrant, seed, budget_s, memory_gb)
+    record = record.model_copy(update={"host": socket.gethostname()})
+    return record if instance.keeps_solutions else record.without_solutions()
 
 
 class _Watch:

@@ -1,0 +1,1 @@
+"""Running trials on Dask workers, which need this same package and no shared disk."""

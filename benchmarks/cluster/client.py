@@ -1,0 +1,79 @@
+"""The command's side: a task for each instance, so that all its solvers meet the same machine."""
+
+import pickle
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+
+from distributed import Client, Future, KilledWorker, as_completed
+
+from benchmarks import cli
+from benchmarks.cluster import parcels, worker
+from benchmarks.plans import Trial
+from benchmarks.records import Record
+from bilevel import InputError, Problem
+
+_GO_ON = "Finished trials are kept; repeat the command with the same --out"
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Client]:
+    try:
+        client = Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {address}: expected a Dask scheduler: {error}") from None
+    with client:
+        yield client
+
+
+def run_all(
+    address: str,
+    trials: Sequence[Trial],
+    problems: Mapping[str, Problem],
+    done: Callable[[int, Record], None],
+) -> None:
+    """Call `done` with each trial's index and record. A lost worker's instances start afresh."""
+    indices = defaultdict(list)
+    for index, each in enumerate(trials):
+        indices[each.instance.key].append(index)
+    parcel = parcels.pack((problems[key] for key in indices), {each.entrant for each in trials})
+    run = uuid.uuid4().hex
+    with connected(address) as client:
+        if not client.nthreads():
+            cli.say(f"Waiting for a worker to join {address}.")
+        # A task's result, since scattered data would be lost with the worker that held it.
+        sent = client.submit(bytes, pickle.dumps(parcel), key=f"parcel-{run}")
+        tasks = {}
+        for key, own in indices.items():
+            job = pickle.dumps(parcels.Job.of(problems[key], (trials[index] for index in own)))
+            name, order = f"instance-{run}{key}", -len(tasks)
+            tasks[client.submit(worker.run_job, run, sent, job, key=name, priority=order)] = own
+        try:
+            _collect(tasks, trials, done)
+        finally:
+            with suppress(OSError):
+                client.run(worker.dismiss, run, on_error="ignore")
+
+
+def _collect(
+    tasks: dict[Future, list[int]], trials: Sequence[Trial], done: Callable[[int, Record], None]
+) -> None:
+    lost = []
+    for task in as_completed(tasks, loop=next(iter(tasks)).client.loop):
+        own = tasks.pop(task)
+        try:
+            records = task.result()
+        except KilledWorker:  # No result of a solver's, so it is left to be run again.
+            lost.append(trials[own[0]].instance.name)
+            continue
+        except (CancelledError, OSError) as error:
+            raise InputError(f"--scheduler: the cluster is gone ({error}). {_GO_ON}") from None
+        except ImportError as error:
+            raise InputError(f"--scheduler: a worker cannot import slicebench: {error}") from None
+        for index, record in zip(own, records, strict=True):
+            done(index, record)
+        task.release()
+    if lost:
+        raise InputError(f"--scheduler: workers kept dying on {', '.join(lost)}. {_GO_ON}")

@@ -1,0 +1,150 @@
+"""Each metric against the parameter of a sweep."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.ticker import NullLocator
+
+from benchmarks import statistics
+from benchmarks.entrants import spelt
+from benchmarks.plans import Point, Sweep
+from benchmarks.reporting import style, tables
+from benchmarks.reporting.blocks import Block, Column, Figure, Heading, Table, column
+from benchmarks.reporting.wording import number, short
+from benchmarks.scores import Group, Standing
+
+_TITLES = {
+    "value": "Refereed value",
+    "claimed_value": "Claimed value",
+    "gap": "Gap",
+    "seconds": "Time (s)",
+    "total_rate_mbps": "Total rate (Mbit/s)",
+    "fifth_percentile_rate_mbps": "5th-percentile rate (Mbit/s)",
+    "jain_index": "Jain's index",
+    "power_used_w": "Power used (W)",
+    "acceptance_static": "Acceptance of static slices",
+    "acceptance_elastic": "Acceptance of elastic slices",
+    "acceptance_scale": "Acceptance of scale requests",
+}
+_OWN_METRICS = ("seconds_per_decision",)
+_MOST_TICKS = 8
+_LOGARITHMIC_SPAN = 30
+
+
+def sections(sweeps: Sequence[Sweep], groups: list[Group]) -> list[Block]:
+    by_name = {(group.suite, group.name): group for group in groups}
+    blocks: list[Block] = []
+    series: dict[tuple[int, str, str], list[tuple[Point, Group]]] = defaultdict(list)
+    for index, sweep in enumerate(sweeps):
+        for point in sweep.points:
+            if (group := by_name.get((point.suite, point.group))) and group.standings:
+                series[index, point.suite, point.of].append((point, group))
+    for count, ((index, suite, base), points) in enumerate(series.items(), 1):
+        styles = style.solver_styles(group for group in groups if group.suite == suite)
+        parameter = sweeps[index].parameter
+        blocks.append(Heading(f"{suite} · {base} against {parameter}"))
+        blocks += _section(f"sweep{count}", parameter, points, styles)
+    return blocks
+
+
+def _section(
+    name: str, parameter: str, points: list[tuple[Point, Group]], styles: style.Styles
+) -> list[Block]:
+    standings = [
+        (point, shown, standing)
+        for point, group in points
+        for standing in group.standings
+        for shown, label in point.solvers.items()
+        if label == standing.label
+    ]
+    if not standings:
+        return []
+    verdicts = (record.verdict for _, _, each in standings for record in each.records)
+    refereed = {key: None for v in verdicts for key, m in v.metrics.items() if _is_number(m)}
+    rows, looks = [], {}
+    for point, shown, standing in standings:
+        looks[shown] = looks.get(shown) or styles.get(shown) or styles[standing.label]
+        row = {"parameter": parameter, "at": point.value} | tables.identity(standing)
+        for metric, sample in _samples(standing, list(refereed)).items():
+            mean, low, high, _ = statistics.estimate(sample)
+            row |= {metric: mean, f"{metric}_low": low, f"{metric}_high": high}
+        rows.append(row | {"solver": shown})
+    frame, unit = pd.DataFrame(rows), points[0][1].unit
+    metrics = [m for m in frame if f"{m}_low" in frame and frame[m].notna().any()]
+    blocks: list[Block] = [
+        _figure(f"{name}-{metric}", frame, metric, looks, unit) for metric in metrics
+    ]
+    columns = [
+        Column(short(parameter), lambda row: spelt(row["at"]), numeric=False),
+        Column("Solver", tables.marked, numeric=False),
+        column("Refereed value", "value", number),
+        tables.INTERVAL,
+        tables.FAILURES,
+    ]
+    caption = f"The mean refereed value at each {parameter}. The CSV file has every metric."
+    note = tables.legend(rows)
+    if any(standing.learned for _, _, standing in standings):
+        note += " Each learned result is from a single model, so intervals do not cover training."
+    return [*blocks, Table(name, caption, columns, rows, note.strip(), sections="at")]
+
+
+def _is_number(metric: object) -> bool:
+    return isinstance(metric, int | float)
+
+
+def _samples(standing: Standing, refereed: list[str]) -> dict[str, pd.Series]:
+    """By unit. Without an answer nothing is allocated or accepted, where the kind defines that."""
+    records = standing.records
+    nothing = math.nan if standing.group.instances[0].value_of_nothing is None else 0.0
+    answered = standing.answered[:, -1]
+    per_trial = {
+        metric: np.where(
+            answered, np.array([r.verdict.metrics.get(metric) for r in records], float), nothing
+        )
+        for metric in refereed
+        if answered.all() or nothing == 0
+    }
+    for metric in _OWN_METRICS:
+        stated = [record.metrics.get(metric) for record in records]
+        per_trial[metric] = np.array([m if _is_number(m) else None for m in stated], float)
+    per_trial |= {"claimed_value": standing.claims, "seconds": [r.seconds for r in records]}
+    samples = {name: standing.by_unit(np.array(own))[0] for name, own in per_trial.items()}
+    return {"value": standing.final, "gap": standing.gaps.iloc[:, -1]} | samples
+
+
+def _figure(name: str, frame: pd.DataFrame, metric: str, looks: style.Styles, unit: str) -> Figure:
+    figure = style.figure(3.6)
+    axes = figure.subplots()
+    values = list(dict.fromkeys(frame["at"]))
+    numeric = not any(isinstance(value, str | bool) for value in values)
+    places = dict(zip(values, values if numeric else range(len(values)), strict=True))
+    entries: list[tuple[Artist, str]] = []
+    placed = frame.assign(place=frame["at"].map(places)).sort_values("place", kind="stable")
+    for label, own in placed.groupby("solver", sort=False):
+        if own[metric].notna().any():
+            (line,) = axes.plot(own["place"], own[metric], **looks[label])
+            low, high = own[f"{metric}_low"], own[f"{metric}_high"]
+            axes.vlines(own["place"], low, high, looks[label]["color"], linewidth=3, alpha=0.25)
+            entries.append((line, label))
+    if numeric and 0 < min(values) * _LOGARITHMIC_SPAN <= max(values):
+        axes.set_xscale("log")
+        style.show_powers(axes.xaxis)
+    if len(values) <= _MOST_TICKS or not numeric:
+        axes.set_xticks(list(places.values()), [short(spelt(value), 16) for value in values])
+        axes.xaxis.set_minor_locator(NullLocator())
+    if metric.startswith("seconds") and frame[metric].min() > 0:
+        axes.set_yscale("log")
+        style.show_powers(axes.yaxis)
+    title = _TITLES.get(metric, metric.replace("_", " ").capitalize())
+    parameter = frame["parameter"].iloc[0]
+    axes.set(xlabel=short(parameter), ylabel=title)
+    style.add_legend(figure, entries)
+    caption = (
+        f"{title} against {parameter}: means, with {statistics.CONFIDENCE:.0%} intervals over "
+        f"{unit}s."
+    )
+    return Figure(name, caption, figure, folded=metric != "value")
