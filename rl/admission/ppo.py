@@ -17,7 +17,7 @@ from bilevel.admission import AdmissionProblem, simulator
 from bilevel.admission.trace import Records
 from bilevel.variables import Floats
 from rl import torch_state
-from rl.admission import actor, features, rollouts
+from rl.admission import actor, features, gradients, rollouts
 from rl.admission.actor import Actor
 from rl.admission.layers import Singles
 from rl.admission.returns import discounted_sums
@@ -76,7 +76,7 @@ class PpoLearner(Learner):
         self.constants = features.design(traffic)
         with torch_state.seeded(seed):
             self.networks = Networks(self.classes, settings)
-        self.optimiser = torch.optim.Adam(self.networks.parameters(), fused=True)
+        self.optimiser = torch.optim.Adam([gradients.flatten(self.networks)], fused=True)
 
         habits = traffic.habits
         bandwidth_unit = float(self.constants["bandwidth_unit"])
@@ -87,12 +87,10 @@ class PpoLearner(Learner):
         longest = (
             settings.steps // self.classes if traffic.is_recorded else traffic.test_deployments
         )
-        self.deployments = traffic.affordable(
-            settings.rows // _EPISODES_AN_ITERATION, max(longest, 1)
-        )
-        self.steady_deployments = traffic.steady_deployments(
-            settings.rows // 2, settings.steps // 2
-        )
+        # Longer traces would be drawn only to be dropped once the batch is full.
+        rows = min(settings.rows, int(2 * settings.steps / self.scale_share))
+        self.deployments = traffic.affordable(rows // _EPISODES_AN_ITERATION, max(longest, 1))
+        self.steady_deployments = traffic.steady_deployments(rows // 2, settings.steps // 2)
         deployments = traffic.affordable(_VALIDATION_ROWS // 4, traffic.test_deployments)
         count = traffic.affordable(_VALIDATION_ROWS, _MOST_VALIDATION_TRACES * deployments)
         self._validator = traffic.validator(max(count // deployments, 1), deployments)
@@ -137,7 +135,6 @@ class PpoLearner(Learner):
                 break
         return self.experience.part(slice(count)), decisions
 
-    @torch.no_grad()
     def _batch(self, experience: Experience, temperature: float) -> Batch:
         steps, networks = experience.steps, self.networks
         observations = torch.from_numpy(experience.observations) - networks.centre
@@ -187,32 +184,23 @@ class PpoLearner(Learner):
             parts = max(count // settings.minibatch, 1)
             shuffled = (column.index_select(0, order).tensor_split(parts) for column in batch)
             for minibatch in zip(*shuffled, strict=True):
-                actor_loss, critic_loss, entropy = self._losses(Batch(*minibatch))
-                self.optimiser.zero_grad()
-                (actor_loss + critic_loss).backward()
+                logits, errors = self.find_gradients(Batch(*minibatch))
                 self.optimiser.step()
-        return {"critic loss": critic_loss.item(), "entropy": entropy.mean().item()}
+        entropy = logits.neg().sigmoid() * logits - logsigmoid(logits)
+        return {"critic loss": errors.square().mean().item(), "entropy": entropy.mean().item()}
 
-    def _losses(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """The clipped objective, as its exact mean over both actions, and the critic's error."""
-        logits = self.networks.actor(batch.observations)[:, 0]
-        chance, old_chance = logits.sigmoid(), batch.old_logits.sigmoid()
-        clip = self.settings.clip
-        # Accepting has the advantage (1 − old_chance) · A, and refusing −old_chance · A.
-        objective = sum(
-            torch.minimum(
-                new * advantage, new.clamp(old * (1 - clip), old * (1 + clip)) * advantage
-            )
-            for new, old, advantage in (
-                (chance, old_chance, (1 - old_chance) * batch.advantages),
-                (1 - chance, 1 - old_chance, -old_chance * batch.advantages),
-            )
+    @torch.inference_mode()
+    def find_gradients(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Of the clipped loss and the critic's squared error. Returns the logits and the errors."""
+        logits, given = gradients.forward(self.networks.actor, batch.observations)
+        slopes = gradients.clipped_loss_slopes(
+            logits, batch.old_logits, batch.advantages, batch.entropy_weights, self.settings.clip
         )
-        entropy = (1 - chance) * logits - logsigmoid(logits)
-        critic_loss = nn.functional.mse_loss(
-            self.networks.critic(batch.links)[:, 0], batch.value_targets
-        )
-        return -(objective + batch.entropy_weights * entropy).mean(), critic_loss, entropy
+        gradients.backward(self.networks.actor, given, slopes)
+        values, given = gradients.forward(self.networks.critic, batch.links)
+        errors = values - batch.value_targets
+        gradients.backward(self.networks.critic, given, 2 * errors)
+        return logits, errors
 
     def _actor(self) -> Actor:
         return actor.build(self.weights(), self.classes, self.traffic.scenario.durations_known)

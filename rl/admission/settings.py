@@ -11,14 +11,14 @@ _LearningRate = Annotated[float, Field(gt=0, le=1)]
 
 
 class PpoSettings(ModelOptions):
-    iterations: PositiveInt = 300
+    iterations: PositiveInt = 200
     steps: int = Field(default=8192, ge=2, le=1_000_000)
     """An iteration plays until it has kept this many decisions to learn from,"""
     rows: PositiveInt = 400_000
     """or has gone through about this many requests, which bounds its time on any scenario."""
     scales_per_deployment: PositiveFloat = 0.5
     """Scale requests are kept at random, about this many for each deployment."""
-    epochs: PositiveInt = 3
+    epochs: PositiveInt = 2
     minibatch: PositiveInt = 512
     learning_rate: _LearningRate = 3e-3
     """It falls to 0 in a straight line."""

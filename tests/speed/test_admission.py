@@ -2,6 +2,7 @@
 
 import functools
 import heapq
+import itertools
 import statistics
 import time
 
@@ -10,12 +11,13 @@ import pytest
 
 import bilevel
 import solvers
-from bilevel.admission import Trace, simulator
+from bilevel.admission import Trace, metrics, simulator
 from solvers.admission.rules import Fifo
 from tests.bilevel.admission.oracle import requests_of
 
 SCENARIOS = ["scenario-1", "scenario-2", "cell"]
 PAPER_DECISION_US = 3000
+ROWS_A_ROUND = 250_000
 
 
 def heap_fifo(requests, capacity, prices):
@@ -65,9 +67,8 @@ def timed(function, *arguments):
     return time.process_time() - start, result
 
 
-@pytest.mark.parametrize("deployments", [300, 3000])
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_simulator(benchmark, summary, peer, name, deployments):
+def test_simulator(benchmark, summary, peer, name):
     """Each trace is played once by each, so that no branch predictor has learned it."""
     peers = {"heap loop": heap_fifo, "SimPy": functools.partial(simpy_fifo, peer("simpy"))}
     loaded, policy = bilevel.load(name), Fifo()
@@ -77,24 +78,26 @@ def test_simulator(benchmark, summary, peer, name, deployments):
         policy.play(state := simulator.start(scenario, trace), fitted, rng)
         return state
 
-    benchmark(play, loaded.trace)
-    rates = {who: [] for who in ("ours", *peers)}
-    for index in range(1, 1 + 9000 // deployments):
-        problem = loaded.drawn(0, index, deployments=deployments)
-        trace = problem.trace
-        seconds, state = timed(play, trace)
-        rates["ours"].append(len(trace) / seconds)
-        value = bilevel.referee(problem, problem.solution(state.accepted[:-1])).value
-        given = requests_of(trace), scenario.capacity, scenario.price.tolist()
+    benchmark.pedantic(play, (loaded.trace,), rounds=100, warmup_rounds=1)
+    rates, count = {who: [] for who in ("ours", *peers)}, ROWS_A_ROUND // len(loaded.trace)
+    for seed in range(1, 6):
+        traces = [problem.trace for problem in loaded.instances(count, seed)]
+        rows = sum(map(len, traces))
+        seconds, states = timed(list, map(play, traces))
+        rates["ours"].append(rows / seconds)
+        values = [
+            metrics.replay(scenario, trace, state.accepted).revenue
+            for trace, state in zip(traces, states, strict=True)
+        ]
+        given = [(requests_of(one), scenario.capacity, scenario.price.tolist()) for one in traces]
         for who, simulate in peers.items():
-            seconds, revenue = timed(simulate, *given)
-            rates[who].append(len(trace) / seconds)
-            assert revenue == pytest.approx(value, rel=1e-3)
+            seconds, revenues = timed(list, itertools.starmap(simulate, given))
+            rates[who].append(rows / seconds)
+            assert revenues == pytest.approx(values, rel=1e-3)
     rate = {who: statistics.median(values) for who, values in rates.items()}
     fastest = max(peers, key=rate.get)
-    what = f"fifo, {name}, {deployments} a class"
     summary.ratio(
-        what,
+        f"fifo, {name}",
         fastest,
         ours=rate["ours"],
         theirs=rate[fastest],
@@ -132,7 +135,7 @@ def test_decision(benchmark, summary, name, solver):
 
 @pytest.mark.parametrize("name", SCENARIOS[:2])
 def test_ppo_training(benchmark, summary, peer, name):
-    """Here ours learns from every step that it counts. By default it plays many more than that."""
+    """Both learn from as many steps. Ours plays more, as it masks the requests that do not fit."""
     baselines = peer("stable_baselines3")
     import torch
     from stable_baselines3.common.env_util import make_vec_env
@@ -148,7 +151,9 @@ def test_ppo_training(benchmark, summary, peer, name):
     def iterate():
         figures = learner.iterate(next(iterations), np.random.default_rng(0))
         assert figures["decisions learned from"] == settings.steps
+        played.append(figures["decisions played"])
 
+    played = []
     iterate()
     ours_s, _ = timed(lambda: benchmark.pedantic(iterate, rounds=rounds))
     widths = {"pi": [settings.actor_width] * 2, "vf": [settings.critic_width] * 2}
@@ -163,11 +168,12 @@ def test_ppo_training(benchmark, summary, peer, name):
     ).learn(settings.steps)
     steps = rounds * settings.steps
     theirs_s, _ = timed(lambda: model.learn(steps, reset_num_timesteps=False))
-    summary.ratio(
-        f"ppo training, {name}",
-        "Stable-Baselines3",
-        ours=steps / ours_s,
-        theirs=steps / theirs_s,
-        unit="steps/s",
-        more_is_better=True,
-    )
+    for counted, ours in (("learned from", steps), ("played", sum(played[1:]))):
+        summary.ratio(
+            f"ppo training, {name}, steps {counted}",
+            "Stable-Baselines3",
+            ours=ours / ours_s,
+            theirs=steps / theirs_s,
+            unit="steps/s",
+            more_is_better=True,
+        )

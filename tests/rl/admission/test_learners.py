@@ -1,3 +1,4 @@
+import copy
 import json
 
 import numpy as np
@@ -7,7 +8,7 @@ import torch
 import bilevel
 import solvers
 from rl import jobs
-from rl.admission.ppo import PpoLearner
+from rl.admission.ppo import Batch, PpoLearner
 from rl.admission.ppo_paper import PaperLearner
 from rl.admission.settings import PaperSettings, PpoSettings
 from rl.admission.traffic import Traffic
@@ -45,6 +46,29 @@ def test_the_compiled_actor_equals_torchs():
     logits = networks.actor(torch.from_numpy(experience.observations) - networks.centre)[:, 0]
     assert logits.std() > 0.1
     np.testing.assert_allclose(experience.steps["logit"], logits, atol=1e-4)
+
+
+def test_the_written_gradients_equal_autograds_on_the_textbook_loss():
+    learner = PpoLearner(bilevel.load("scenario-1"), PpoSettings(), 0)
+    networks = copy.deepcopy(shaken(learner.networks)).requires_grad_()
+    networks.zero_grad()
+    generator = torch.Generator().manual_seed(1)
+    observations = torch.randn(500, networks.actor[0].in_features, generator=generator) / 3
+    links = observations[:, : networks.critic[0].in_features]
+    targets, shifts, advantages, weights = torch.randn(4, 500, generator=generator)
+    logits = networks.actor(observations)[:, 0]
+    batch = Batch(observations, links, targets, logits.detach() + shifts / 2, advantages, weights)
+    learner.find_gradients(batch)
+
+    new, old = (torch.stack([x, -x]).sigmoid() for x in (logits, batch.old_logits))
+    worth = torch.stack([advantages, 0 * advantages])
+    gains, ratios = worth - (old * worth).sum(0), new / old
+    clipped = torch.minimum(ratios * gains, ratios.clamp(0.8, 1.2) * gains)
+    assert 0.1 < (clipped < ratios * gains).float().mean() < 0.9
+    objective = (old * clipped - weights * new * new.log()).sum(0)
+    ((networks.critic(links)[:, 0] - targets) ** 2 - objective).mean().backward()
+    for ours, theirs in zip(learner.networks.parameters(), networks.parameters(), strict=True):
+        np.testing.assert_allclose(ours.grad, theirs.grad, atol=1e-5)
 
 
 @torch.no_grad()
