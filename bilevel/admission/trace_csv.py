@@ -1,56 +1,77 @@
-"""Trace CSVs, in and out. Rows are counted as a spreadsheet shows them, from 1."""
+"""Trace CSVs, in and out."""
 
 import csv
-import itertools
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pydantic_core import to_json
 
 from bilevel.admission.scenario import Scenario
-from bilevel.admission.trace import MOST_REQUESTS, NO_PARENT, Trace, time_tolerance
+from bilevel.admission.trace import NO_PARENT, Records, Trace, time_tolerance
 from bilevel.admission.view import KINDS
 from bilevel.errors import InputError, blaming, unknown
+from bilevel.tables import Table, read_table
 from bilevel.variables import Flags, Floats, Integers
 
 COLUMNS = ("id", "time", "class", "kind", "bandwidth", "duration", "parent")
+HEADER = f"{','.join(COLUMNS)}\n".encode()
 
 _MEASURES = ("time", "bandwidth", "duration")
-_SEPARATORS = ",;\t|"
-_MOST_LINES_ABOVE_HEADER = 20
-_LARGEST_NUMBER = 1e30
+_ROWS_AT_A_TIME = 50_000
 
 
 def write_trace(path: Path, trace: Trace, scenario: Scenario) -> None:
     """Write a trace so that reading it gives the same rows, to the last bit."""
-    rows = trace.rows
-    is_scale = rows["parent"] != NO_PARENT
     names = [slice_class.name for slice_class in scenario.classes]
-    table = {
-        "id": np.arange(len(rows)),
-        "class": pd.Categorical.from_codes(rows["class_index"], names),
-        "kind": pd.Categorical.from_codes(is_scale.astype(int), KINDS),
-        "parent": pd.Series(rows["parent"], dtype="Int64").where(is_scale),
-    } | {measure: rows[measure] for measure in _MEASURES}
-    pd.DataFrame(table).to_csv(path, columns=COLUMNS, index=False)
+    with path.open("wb") as file:
+        file.write(HEADER)
+        file.writelines(encode(trace.rows, names, range(len(trace))))
+
+
+def encode(rows: Records, class_names: Sequence[str], ids: range) -> Iterator[bytes]:
+    """The lines of the rows with these positions, in batches."""
+    labels = np.array([[_joined(name, kind) for kind in KINDS] for name in class_names], object)
+    for first in range(0, len(ids), _ROWS_AT_A_TIME):
+        batch = ids[first : first + _ROWS_AT_A_TIME]
+        own = rows[batch.start : batch.stop]
+        is_scale = own["parent"] != NO_PARENT
+        parents = np.full(len(own), b"", object)
+        parents[is_scale] = _digits(own["parent"][is_scale].tolist())
+        time, bandwidth, duration = (_digits(own[measure].tolist()) for measure in _MEASURES)
+        label = labels[own["class_index"], is_scale.astype(int)]
+        cells = zip(_digits(list(batch)), time, label, bandwidth, duration, parents, strict=True)
+        yield b"\n".join(map(b",".join, cells)) + b"\n"
+
+
+def _digits(numbers: list[float]) -> list[bytes]:
+    """The shortest digits that read back the same, several times as fast as `repr` gives them."""
+    return to_json(numbers)[1:-1].split(b",") if numbers else []
+
+
+def _joined(*cells: str) -> bytes:
+    csv.writer(line := io.StringIO()).writerow(cells)
+    return line.getvalue().removesuffix("\r\n").encode()
 
 
 def read_trace(path: Path, scenario: Scenario) -> Trace:
     """Read, check and sort a trace, or raise InputError with the row."""
     with blaming(path):
-        table = _read_table(path)
-        time, bandwidth, duration = _measures(table)
+        table = read_table(path, COLUMNS, labels=("class", "kind"))
+        time, bandwidth, duration = (table.numbers(name) for name in _MEASURES)
+        table.require(~np.isnan(time), "time", "a number")
         for name, values in (("bandwidth", bandwidth), ("duration", duration)):
-            _require(table, values >= 0, name, "0 or more")
+            table.require(values >= 0, name, "0 or more")
         names = [slice_class.name.strip() for slice_class in scenario.classes]
-        class_index = _codes(table, "class", names, str.strip)
-        is_scale = _codes(table, "kind", list(KINDS), lambda text: text.strip().lower()) == 1
+        class_index = _codes(table, "class", names, str)
+        is_scale = _codes(table, "kind", list(KINDS), str.lower) == 1
         id_rank, parent = _links(table, is_scale)
         order = _order(time, id_rank)
 
         def require_of_scale(holds: Flags, column: str, expected: str) -> None:
-            _require(table, holds | ~is_scale, column, expected)
+            table.require(holds | ~is_scale, column, expected)
 
         place, end = np.argsort(order), time + duration
         require_of_scale(~is_scale[parent], "parent", "the id of a deployment")
@@ -66,122 +87,29 @@ def read_trace(path: Path, scenario: Scenario) -> Trace:
         return Trace(order, time, class_index, bandwidth, duration, parent)
 
 
-def _read_table(path: Path) -> pd.DataFrame:
-    """The rows that are not blank, indexed by row number, with NaN in empty cells."""
-    try:
-        header_row, separator, header = _find_header(path)
-        position = {name: header.index(name) for name in COLUMNS}
-        table = pd.read_csv(
-            path,
-            sep=separator,
-            encoding="utf-8-sig",
-            skiprows=header_row,
-            names=range(len(header) + 1),  # One more, to catch a row with too many cells.
-            index_col=False,
-            dtype={position["class"]: "category", position["kind"]: "category"},
-            keep_default_na=False,
-            na_values=[""],
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            dtype_backend="numpy_nullable",
-            low_memory=False,
-            nrows=MOST_REQUESTS + 1,
-        )
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}") from None
-    except UnicodeError:
-        raise InputError("expected text in UTF-8; save it as CSV UTF-8") from None
-    except (pd.errors.ParserError, csv.Error) as error:
-        raise InputError(f"not a valid CSV: {str(error).strip()}") from None
-    if len(table) > MOST_REQUESTS:
-        raise InputError(f"expected at most {MOST_REQUESTS:,} requests")
-    table.index += header_row + 1
-    table = table.rename(columns={at: name for name, at in position.items()} | {len(header): "end"})
-    _require(table, table["end"].isna().to_numpy(), "end", f"only {len(header)} cells")
-    return table[list(COLUMNS)].dropna(how="all")
-
-
-def _find_header(path: Path) -> tuple[int, str, list[str]]:
-    """The row that names the most columns, its separator and its names."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        lines = list(itertools.islice(file, _MOST_LINES_ABOVE_HEADER + 1))
-    readings = [
-        (row, separator, [cell.strip().lower() for cell in cells])
-        for separator in _SEPARATORS
-        for row, line in enumerate(lines or [""], start=1)
-        for cells in csv.reader([line], delimiter=separator, skipinitialspace=True)
-    ]
-    row, separator, header = max(readings, key=lambda found: len({*found[2]} & {*COLUMNS}))
-    for name in COLUMNS:
-        if header.count(name) != 1:
-            raise InputError(
-                f"row {row}: expected a header with the columns {','.join(COLUMNS)}; "
-                f"{name!r} {'is there twice' if name in header else 'is missing'}"
-            )
-    return row, separator, header
-
-
-def _require(table: pd.DataFrame, holds: Flags, column: str, expected: str) -> None:
-    if not holds.all():
-        at = int(np.argmin(holds))
-        cell = table[column].iloc[at]
-        found = "an empty cell" if pd.isna(cell) else repr(str(cell))
-        raise InputError(f"row {table.index[at]}: {column}: expected {expected}, got {found}")
-
-
-def _measures(table: pd.DataFrame) -> list[Floats]:
-    """The columns of numbers. A comma is a decimal mark only where it can be nothing else."""
-    texts = {
-        name: table[name].astype("string").str.strip().fillna("")
-        for name in _MEASURES
-        if table[name].dtype.kind not in "iuf"
-    }
-    decimal_comma = any(
-        (text.str.contains(",") & ~text.str.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")).any()
-        for text in texts.values()
-    )
-    columns = []
-    for name in _MEASURES:
-        cells = texts.get(name, table[name])
-        if name in texts:
-            mark = "," if decimal_comma else r"\."
-            valid = cells.str.fullmatch(rf"[-+]?(\d+{mark}?\d*|{mark}\d+)([eE][-+]?\d+)?")
-            _require(table, valid.to_numpy(bool), name, "a number in plain digits")
-            cells = cells.str.replace(",", ".").map(float)
-        numbers = cells.to_numpy(float, na_value=np.nan)
-        _require(table, np.abs(numbers) <= _LARGEST_NUMBER, name, "a finite number")
-        columns.append(numbers)
-    return columns
-
-
-def _codes(
-    table: pd.DataFrame, column: str, known: list[str], tidy: Callable[[str], str]
-) -> Integers:
-    cells = table[column].cat
-    _require(table, cells.codes.to_numpy() >= 0, column, f"one of {', '.join(known)}")
-    codes = pd.Index(known).get_indexer([tidy(text) for text in cells.categories])[cells.codes]
+def _codes(table: Table, column: str, known: list[str], tidy: Callable[[str], str]) -> Integers:
+    found, texts = table.labels(column)
+    codes = pd.Index(known).get_indexer([tidy(text) for text in texts])[found]
     if (codes < 0).any():
         at = int(np.argmin(codes))
-        raise InputError(f"row {table.index[at]}: {unknown(column, table[column].iloc[at], known)}")
+        raise InputError(f"row {table.cells.index[at]}: {unknown(column, texts[found[at]], known)}")
     return codes
 
 
-def _links(table: pd.DataFrame, is_scale: Flags) -> tuple[Integers, Integers]:
+def _links(table: Table, is_scale: Flags) -> tuple[Integers, Integers]:
     """Each row's rank by id, and its parent's position. Ids are numbers if all are, else text."""
-    ids, parents = table["id"], table["parent"]
+    ids, parents = table.cells["id"], table.cells["parent"]
     if ids.dtype.kind not in "iuf" or parents.dtype.kind not in "iuf":
         ids, parents = (
             column.astype("string").str.strip().replace("", pd.NA) for column in (ids, parents)
         )
-    _require(table, ids.notna().to_numpy(), "id", "an id")
-    _require(table, is_scale | parents.isna().to_numpy(), "parent", "none for a deployment")
+    table.require(ids.notna().to_numpy(), "id", "an id")
+    table.require(is_scale | parents.isna().to_numpy(), "parent", "none for a deployment")
     if (numbers := pd.to_numeric(ids, errors="coerce")).notna().all():
         ids, parents = numbers, pd.to_numeric(parents, errors="coerce")
-    _require(table, ~ids.duplicated().to_numpy(), "id", "an id that no other row has")
+    table.require(~ids.duplicated().to_numpy(), "id", "an id that no other row has")
     parent = pd.Index(ids).get_indexer(parents)
-    _require(
-        table, ~is_scale | (parent >= 0), "parent", "the id of this scale request's deployment"
-    )
+    table.require(~is_scale | (parent >= 0), "parent", "the id of this scale request's deployment")
     return pd.factorize(ids, sort=True)[0], parent
 
 
