@@ -28,6 +28,8 @@ PRESETS = {
     "paper-x10": "bilevel.slicing.presets:paper_x10",
     "medium": "bilevel.slicing.presets:medium",
     "large": "bilevel.slicing.presets:large",
+    "uma": "bilevel.slicing.urban:uma",
+    "umi": "bilevel.slicing.urban:umi",
 }
 """Generators: functions of (seed, index, purpose) that draw one instance."""
 
