@@ -4,7 +4,7 @@ import argparse
 import importlib
 import sys
 
-COMMANDS = ("compare", "solve", "score", "report")
+COMMANDS = ("compare", "solve", "score", "report", "ingest")
 
 
 def main() -> int:
