@@ -13,7 +13,9 @@ from bilevel.slicing import SlicingProblem
 from bilevel.variables import Floats
 from solvers.rules.fixed import FORMAT, SPLITS_FOLDER, Split, apply_split
 
-_INSTANCES = 200
+_FEWEST_INSTANCES, _MOST_INSTANCES = 8, 200
+_GAINS = 36_000
+"""In all instances together, within those limits: large cells cost more, and vary less."""
 _GENERATIONS = 60
 _CANDIDATES_PER_WEIGHT = 8
 
@@ -34,8 +36,10 @@ def mean_values(problems: list[SlicingProblem], candidates: Floats) -> Floats:
 
 
 def tune(
-    preset: str, seed: int, instances: int = _INSTANCES, generations: int = _GENERATIONS
+    preset: str, seed: int, instances: int | None = None, generations: int = _GENERATIONS
 ) -> Split:
+    gains = cast(SlicingProblem, bilevel.load(preset)).cell.snr_per_w.size
+    instances = instances or int(np.clip(_GAINS // gains, _FEWEST_INSTANCES, _MOST_INSTANCES))
     problems = cast(list[SlicingProblem], bilevel.instances(preset, instances, seed, "train"))
     slices = problems[0].slice_count
     found = differential_evolution(
@@ -69,9 +73,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.seed < 0:
         parser.error(f"--seed: expected a whole number from 0, got {arguments.seed}")
-    print(
-        f"Tuning on {_INSTANCES} training instances; this takes a minute or two.", file=sys.stderr
-    )
+    print("Tuning on training instances; this takes a few minutes at most.", file=sys.stderr)
     text = tune(arguments.preset, arguments.seed).model_dump_json(indent=2)
     (SPLITS_FOLDER / f"{arguments.preset}.json").write_text(text + "\n")
     print(text)

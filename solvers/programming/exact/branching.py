@@ -20,9 +20,12 @@ from solvers.programming.water import filled_w, level_for_power_w
 _BUDGET, _HOLDER = -1, -2
 """What to split, if not a user's share."""
 _MOST_CUTS_WITHOUT_SPLIT = 2
-_NARROWEST = 1e-9
-_HOLDER_YIELD = 0.1
-"""Halving an interval halves its error. Settling one sub-channel gains only this much of that."""
+_NARROWEST = 1e-5
+"""Narrower ranges are lost in the follower's indifference, so splitting them decides nothing."""
+_DOUBT = 0.03
+"""The share of a box's slack that is blamed on a range merely for being wide."""
+_HOLDER_YIELD = 40.0
+"""Over the sub-channels squared: what settling one gains, where halving an interval gains 1."""
 
 
 @inner_kernel
@@ -39,74 +42,78 @@ def _best_rate_mbps(cell: Cell, box: Record, member: int, power_w: float, desk: 
 
 
 @inner_kernel
-def _blame(
-    cell: Cell, box: Record, cut: int, follower_value: float, watt_price: float, desk: Desk
-) -> int:
-    """Which range lets the bound stray furthest: `_BUDGET`, `_HOLDER` or a user's share.
+def _measure_errors(cell: Cell, box: Record, desk: Desk) -> tuple[float, float, float, float]:
+    """How far the linear rows are from the truth, at the box's outcome.
 
-    Each has errors in the leader's value, and errors in the follower's that keep the cut from biting.
+    Each seat gets the errors that its share's range causes. This gives those of the budget's
+    range, in the leader's value and in the follower's, then by how much rates overstate the
+    earnings, and the bound on the follower's value.
     """
     needed, price = needed_mbps(cell, box), cell.price[box.owner]
-    budget_value, budget_cut = watt_price * (box.high_w - box.low_w), 0.0
-    explained = 0.0
-    above, share_cut, steepest, floor_error, uncovered = 0.0, 0.0, 0.0, 0.0, 0.0
+    value_error = term_error = overstated = planes = steepest = below_floors = 0.0
     for member in range(box.users):
         seat, share, count = desk.seats[member], box.share[member], box.count[member]
-        seat.least_mbps = seat.top_mbps = 0.0
+        seat.value_error = seat.term_error = top_mbps = 0.0
         if count == 0:
             continue
-        top_mbps = 0.0
         for subchannel in desk.places[: list_held(box, member, desk)]:
             top_mbps += desk.top_rate_mbps[member, subchannel]
         line_mbps = top_mbps + seat.rate_per_share * (share - box.high_share[member])
         high_mbps = _best_rate_mbps(cell, box, member, share * box.high_w, desk)
         low_mbps = _best_rate_mbps(cell, box, member, share * box.low_w, desk)
         weight = price + box.multiplier[FIRST_COVER + member] / needed
+        seat.value_error = weight * max(line_mbps - high_mbps, 0.0)
+        value_error += weight * (high_mbps - low_mbps)
+        overstated += price * (line_mbps - low_mbps)
+        below_floors += max(count * cell.min_power_w / box.low_w - share, 0.0)
         if box.covered[member]:
-            if low_mbps < needed <= line_mbps:
-                weight += 0.5 * box.slack / (line_mbps - low_mbps)
-            uncovered += line_mbps < needed
             desired = cell.desired_rate_mbps[cell.first_user[box.owner] + member]
             plane = seat.term_at_zero + seat.term_per_mbps * top_mbps + seat.term_per_share * share
             term = satisfaction(high_mbps, desired, share, 1.0)
             slope = abs(term * math.log(high_mbps / desired))
-            above, steepest = above + plane, max(steepest, slope)
-            seat.top_mbps = max(plane - term, 0.0)
-            share_cut += seat.top_mbps
-            budget_cut += term - satisfaction(low_mbps, desired, share, 1.0)
-            budget_cut += slope * max(share - count * cell.max_power_w / box.high_w, 0.0)
-        floor_error += max(count * cell.min_power_w / box.low_w - share, 0.0)
-        seat.least_mbps = weight * max(line_mbps - high_mbps, 0.0)
-        budget_value += weight * (high_mbps - low_mbps)
-        explained += price * (line_mbps - low_mbps)
-    budget_cut += steepest * floor_error
+            planes, steepest = planes + plane, max(steepest, slope)
+            seat.term_error = max(plane - term, 0.0)
+            term_error += term - satisfaction(low_mbps, desired, share, 1.0)
+            term_error += slope * max(share - count * cell.max_power_w / box.high_w, 0.0)
+    return value_error, term_error + steepest * below_floors, overstated, planes
 
-    below = above - activity(box, cut, desk, 0)
-    breach = max(-activity(box, cut, desk, 0), 0.0)
-    holder_cut = 0.0 if box.is_fixed else max(follower_value - below - 2 * budget_cut, 0.0)
-    budget_cut += max(follower_value - below - holder_cut, 0.0)
-    holder_cut += 3 * breach
+
+@inner_kernel
+def _blame(
+    cell: Cell, box: Record, cut: int, follower_value: float, watt_price: float, desk: Desk
+) -> int:
+    """Which range lets the bound stray furthest: `_BUDGET`, `_HOLDER` or a user's share.
+
+    Every score falls with its range's width, so no range is split for ever while others are wide.
+    """
+    budget_value, budget_term, overstated, planes = _measure_errors(cell, box, desk)
+    # What the deviation loses against the follower's optimum, by its budget and by leaving to luck.
+    margin = activity(box, cut, desk, 0)
+    lost = max(follower_value - planes + margin, 0.0)
+    holder_term = max(lost - 2 * budget_term, 0.0) + 3 * max(-margin, 0.0)
+    budget_term += min(lost, 2 * budget_term)
     mixing = max(box.bound - activity(box, VALUE, desk, 0), 0.0)
-    holder_value = mixing + uncovered * box.slack
+    terms = budget_term + holder_term * (not box.is_fixed) + 1e-4 * follower_value + 1e-300
+    for member in range(box.users):
+        terms += desk.seats[member].term_error
+        mixing += box.slack * (activity(box, FIRST_COVER + member, desk, 0) < -1e-6)
     # What a unit of the follower's value is worth: the multipliers, and the slack that is left.
-    worth = max(box.slack - mixing - explained, 0.0) / (
-        budget_cut + holder_cut + share_cut + 1e-300
-    )
+    worth = max(box.slack - mixing - overstated, 0.0) / terms
     for row in range(FIRST_CUT, ROWS):
         worth += box.multiplier[row]
-    choice, most = (
-        _HOLDER,
-        -1.0 if box.is_fixed else _HOLDER_YIELD * (holder_value + worth * holder_cut),
-    )
-    if box.high_w > box.low_w * (1 + _NARROWEST) and budget_value + worth * budget_cut > most:
-        choice, most = _BUDGET, budget_value + worth * budget_cut
+
+    choice, most, doubt = _HOLDER, -1.0, _DOUBT * box.slack
+    if not box.is_fixed:
+        most = _HOLDER_YIELD * (mixing + worth * holder_term + doubt) / len(desk.places) ** 2
+    width = math.log(box.high_w / box.low_w)
+    score = budget_value + watt_price * (box.high_w - box.low_w) + worth * budget_term
+    if width > _NARROWEST and score + doubt * width > most:
+        choice, most = _BUDGET, score + doubt * width
     for member in range(box.users):
-        seat, is_wide = (
-            desk.seats[member],
-            box.high_share[member] > box.low_share[member] + _NARROWEST,
-        )
-        if is_wide and seat.least_mbps + worth * seat.top_mbps > most:
-            choice, most = member, seat.least_mbps + worth * seat.top_mbps
+        seat, width = desk.seats[member], box.high_share[member] - box.low_share[member]
+        score = seat.value_error + worth * seat.term_error + doubt * width
+        if width > _NARROWEST and score > most:
+            choice, most = member, score
     return choice
 
 
@@ -174,7 +181,9 @@ def branch(
             continue
         subchannel = _doubtful_subchannel(box, response, desk)
         if choice == _HOLDER and subchannel < 0:
-            box.is_stale, box.is_fixed, box.slack = False, True, min(box.slack, 0.0)
+            box.is_stale, box.is_fixed = False, True
+            if box.slack > tolerance:  # Nothing is left to split.
+                box.slack = 0.0
             continue
         box.is_stale, box.cuts_since_split = True, 0
         twins[place] = box

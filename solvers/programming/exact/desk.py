@@ -13,7 +13,7 @@ _SEAT = record_type(
     reals="""
     rate_per_share top_mbps least_mbps
     term_at_zero term_per_mbps term_per_share
-    power_w
+    power_w value_error term_error
     """,
     integers="count pool wanted",
 )
@@ -22,7 +22,7 @@ _SEAT = record_type(
     rate ≤ X + rate_per_share · (t − highest share),   least_mbps ≤ X ≤ top_mbps,
     term ≤ term_at_zero + term_per_mbps · X + term_per_share · t.
 
-`power_w`, `pool` and `wanted` serve the deviation at hand.
+`power_w`, `pool` and `wanted` serve the deviation at hand, and the errors the choice of a split.
 """
 
 

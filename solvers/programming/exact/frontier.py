@@ -1,4 +1,4 @@
-"""The boxes that may still hold part of a better decision, and the bound that they give together."""
+"""The boxes that may still hold part of a better decision, and the bound that they give."""
 
 import numpy as np
 
@@ -20,6 +20,8 @@ _BATCH = 128
 _GRANTED_STEPS = 512
 _WATT_SHARE = 0.1
 """Roughly the share of the leader's value that its whole power is worth at the margin."""
+_FIXING_MARKUP = 10
+"""The master adds up least budgets exactly, so there a little power can decide much."""
 
 
 class Frontier:
@@ -103,8 +105,9 @@ class Frontier:
         if not fresh.all():
             boxes = _taken(boxes, ~fresh)
             twins = np.zeros(len(boxes), BOX)
-            answers = self._ask(boxes)
-            settings = self._watt_price, tolerance, must_fix
+            watt_price = self._watt_price * (_FIXING_MARKUP if must_fix else 1)
+            answers = self._ask(boxes, watt_price)
+            settings = watt_price, tolerance, must_fix
             branch(cell, self.prices, boxes, twins, answers, *settings, self._desk)
             parts += [boxes, _taken(twins, twins["is_stale"])]
         boxes = _joined(parts)
@@ -127,7 +130,7 @@ class Frontier:
         granted, self._granted = self._granted, []
         return granted
 
-    def _ask(self, boxes: Records) -> tuple[Floats, Floats, Floats]:
+    def _ask(self, boxes: Records, watt_price: float) -> tuple[Floats, Floats, Floats]:
         """Put each box's sub-channels to its follower, at one end of its budgets."""
         cell, held, owner = self._problem.cell, self._held(boxes), boxes["owner"]
         budgets_w = np.where(
@@ -143,7 +146,7 @@ class Frontier:
         earned = earned - held @ self.prices
         steps = (budgets_w / self._granted_step_w).astype(np.int64)
         np.maximum.at(self._best_granted, (owner, boxes["subchannels"], steps), earned)
-        boxes["slack"] = boxes["bound"] - earned + self._watt_price * (budgets_w - boxes["low_w"])
+        boxes["slack"] = boxes["bound"] - earned + watt_price * (budgets_w - boxes["low_w"])
         return budgets_w, responses, follower_values(cell, rows, responses).sum(axis=1)
 
 

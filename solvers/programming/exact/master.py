@@ -17,7 +17,7 @@ _SLACK = 1e-7
 def solve_master(
     columns: Samples, total_power_w: float, time_limit_s: float
 ) -> tuple[float, Integers]:
-    """A bound on the best choice of columns, infinite if none was proved, and the best one found."""
+    """A bound on the best choice of columns, infinite if none was proved, and the best found."""
     unit = columns.value.max() / _OBJECTIVE_SIZE
     model = pyo.ConcreteModel()
     model.takes = pyo.Var(range(len(columns.value)), domain=pyo.Binary)

@@ -1,10 +1,15 @@
 """Lowering the bound step by step, while `search` raises the best value from what it turns up."""
 
+import functools
+
 import numpy as np
 
-from bilevel.slicing import SlicingProblem
+from bilevel.slicing import SlicingProblem, presets
+from solvers.journal import Journal
+from solvers.programming import highs
 from solvers.programming.exact.frontier import Frontier
 from solvers.programming.exact.master import solve_master, undominated
+from solvers.programming.limits import Limits
 from solvers.run import Run
 from solvers.search.slicing.rounds import Rounds
 
@@ -17,13 +22,16 @@ _REACH = 0.3
 _FINE = 0.04
 """Below this share of the gap, a box's slack no longer explains the gap. Shared sub-channels do."""
 _STEPS_A_SEARCH_EFFORT = 15
+_LEAST_EFFORT = 60
 _HIGHS_SHARE = 0.7
 
 
 class Proof:
-    def __init__(self, problem: SlicingProblem, run: Run, rounds: Rounds, bound: float) -> None:
+    """Raises TooLargeError for a problem that boxes cannot describe."""
+
+    def __init__(self, problem: SlicingProblem, run: Run, rounds: Rounds) -> None:
         self._problem, self._run, self._rounds = problem, run, rounds
-        self.bound = bound
+        self._bound = Limits(problem).bound()
         self._start()
         self.steps = self._steps_searched = 0
 
@@ -34,40 +42,45 @@ class Proof:
         self._tolerance, self._must_fix = np.inf, False
 
     @property
-    def gap(self) -> float:
-        return self.bound - self._rounds.value
+    def bound(self) -> float:
+        return self._bound * (1 + _MARGIN)
 
-    def advance(self) -> None:
+    @property
+    def gap(self) -> float:
+        return self._bound - self._rounds.value
+
+    def advance(self) -> bool:
+        """Work for a while. False if there may be no more work for it."""
         frontier, gap = self._frontier, self.gap
         if len(frontier.boxes) > _MOST_BOXES:
             self._rounds.play()
-            return
+            return False
         self._tolerance = min(self._tolerance, self.gap / 2)
-        quota, target = 300 + len(frontier.boxes) // 3, self.bound - _REACH * self.gap
+        quota, target = 300 + len(frontier.boxes) // 3, self._bound - _REACH * gap
         steps = frontier.refine(target, self._tolerance, self._must_fix, quota)
         self.steps += steps
         if not self._run.remaining:
-            return
+            return False
         is_stuck = steps < quota / 8
         if self.steps > 1.3 * self._steps_searched + 1000:
             self._search((self.steps - self._steps_searched) / _STEPS_A_SEARCH_EFFORT)
         self._weigh()
-        if self._must_fix and steps < quota:
-            self._choose_among_fixed(target)
+        if self._must_fix:
+            self._choose_among_fixed(target, steps < quota)
         elif self._tolerance > _FINE * self.gap:
             self._tolerance /= 1.4 if is_stuck else 1.1 if self.gap > 0.95 * gap else 1.0
         elif is_stuck:
             self._change_tack()
+        return self.gap > 0 and not (self._must_fix and steps == 0)
 
     def _weigh(self) -> None:
         frontier, value = self._frontier, self._rounds.value
         # Steps of power so fine that rounding budgets down to them costs little of the gap.
-        frontier.weigh(value, int(np.clip(4 * self.bound / max(self.gap, 1e-300), 32, 2048)))
+        frontier.weigh(value, int(np.clip(4 * self._bound / max(self.gap, 1e-300), 32, 2048)))
         self._prove(frontier.potentials.max(initial=value))
 
     def _prove(self, bound: float) -> None:
-        self.bound = min(self.bound, max(bound, self._rounds.value))
-        self._run.bound(self.bound * (1 + _MARGIN))
+        self._bound = min(self._bound, max(bound, self._rounds.value))
 
     def _search(self, effort: float) -> None:
         self._steps_searched = self.steps
@@ -75,9 +88,9 @@ class Proof:
         self._rounds.play(effort)
 
     def _change_tack(self) -> None:
-        """The boxes are tight, so there is a better decision, or the prices are off, or they clash."""
+        """Boxes are tight. So a better decision exists, or the prices are off, or boxes clash."""
         gap = self.gap
-        self._search(100 + self.steps / _STEPS_A_SEARCH_EFFORT / 4)
+        self._search(_LEAST_EFFORT + self.steps / _STEPS_A_SEARCH_EFFORT / 4)
         if self.gap < gap / 1.5:
             return
         counts = [
@@ -88,7 +101,7 @@ class Proof:
         else:
             self._start()
 
-    def _choose_among_fixed(self, target: float) -> None:
+    def _choose_among_fixed(self, target: float, is_tight: bool) -> None:
         """A decision has a box at or below the target, or it is one of the master's choices."""
         frontier, run = self._frontier, self._run
         above = frontier.potentials > target
@@ -106,7 +119,21 @@ class Proof:
         self._prove(max(bound, left_out))
         if len(chosen):
             self._rounds.adopt(columns.at(chosen))
-        if bound > target:
+        if is_tight and bound > target:
             self._tolerance /= 2
-        elif left_out > target:
-            self._rounds.play()
+        if is_tight and max(bound, left_out) > target:
+            self._search(_LEAST_EFFORT)
+
+
+@functools.cache
+def warm_up() -> None:
+    """Compile the kernels, and start HiGHS."""
+    problem, budget_s = presets.paper(purpose="train"), 3600.0
+    run = Run(problem, Journal(budget_s, problem.packed_size_bytes), 0)
+    rounds = Rounds(problem, run)
+    rounds.play()
+    Proof(problem, run, rounds).advance()
+    highs.allow_one_thread()
+    solve_master(
+        rounds.annealer.samples(rounds.annealer.best), problem.cell.total_power_w, budget_s
+    )

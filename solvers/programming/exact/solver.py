@@ -1,22 +1,17 @@
 """`exact` for the slicing model as it stands in docs/slicing.md."""
 
-import functools
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
 from bilevel.slicing import SlicingProblem
 from solvers.base import Options, Solver
-from solvers.programming import highs, milp
+from solvers.programming import milp
 from solvers.programming.exact.boxes import TooLargeError
-from solvers.programming.exact.master import solve_master
-from solvers.programming.exact.proof import Proof
+from solvers.programming.exact.proof import Proof, warm_up
 from solvers.programming.limits import Limits
-from solvers.rehearsal import rehearse
 from solvers.run import Run
 from solvers.search.slicing.rounds import Rounds
-from solvers.search.slicing.samples import Samples
 
 _FIRST_ROUNDS = 3
 _RELAXATION_SHARE = 0.6
@@ -38,14 +33,16 @@ class Exact(Solver):
     options: ExactOptions = ExactOptions()
 
     def prepare(self) -> None:
-        _warm_up()
+        warm_up()
+        milp.Milp().prepare()
 
     def solve(self, problem: SlicingProblem, run: Run) -> None:
         rounds, bound = Rounds(problem, run), Limits(problem).bound()
         run.bound(bound)
 
         def is_open(bound: float) -> bool:
-            return run.remaining > 0 and bound > rounds.value * (1 + self.options.gap)
+            is_loose = bound > rounds.value * (1 + self.options.gap)
+            return is_loose and run.remaining > 0 and rounds.market.usable > 0
 
         for _ in range(_FIRST_ROUNDS):
             if is_open(bound) and run.remaining > _RELAXATION_SHARE * run.budget:
@@ -53,7 +50,7 @@ class Exact(Solver):
         if not is_open(bound):
             return
         try:
-            proof = Proof(problem, run, rounds, bound)
+            proof = Proof(problem, run, rounds)
         except TooLargeError as reason:
             run.details["not_proved_because"] = f"{reason}, so its bound is the high-point one"
             bound = milp.prove(problem, run, milp.MilpOptions().gap, reports=False)
@@ -62,14 +59,5 @@ class Exact(Solver):
         else:
             while is_open(proof.bound):
                 proof.advance()
+                run.bound(proof.bound)
             run.details["boxes_refined"] = proof.steps
-
-
-@functools.cache
-def _warm_up() -> None:
-    highs.allow_one_thread()
-    rehearse(Exact(max_evaluations=4000))
-    milp.Milp().prepare()
-    solve_master(
-        Samples(np.zeros(1, np.int64), np.ones((1, 1), bool), np.ones(1), np.ones(1)), 1, 1
-    )

@@ -47,7 +47,7 @@ class Knapsack:
             self._fill_rest(right, self._with(left, table))
 
     def front(self) -> Integers:
-        """The offers that no other of their slice beats with as many sub-channels and less power."""
+        """The offers that none of their slice beats with as many sub-channels and less power."""
         return np.concatenate(self._fronts)
 
     def potentials(self) -> Floats:

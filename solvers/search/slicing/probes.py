@@ -39,7 +39,7 @@ class Prober:
         """By slice and member, and 0 for the members that a slice lacks."""
 
     def probe(self, count: int, pool: Pool, width: float) -> Samples:
-        """New samples, where the pool suggests that they may come within `width` of its best plan."""
+        """New samples, where the pool suggests that they may come within `width` of its best."""
         parents = pool.promising(int(count * (1 - _FRESH)), width)
         guesses = self._fresh(count - len(parents.owner), pool, width), self._near(parents)
         owner, size, level, liking = map(np.concatenate, zip(*guesses, strict=True))
@@ -65,16 +65,22 @@ class Prober:
         needed = np.ceil(cell.min_rate_mbps[owner, np.newaxis] / (lucky_mbps + 1e-100))
         wanted = rng.random(snr.shape) < rng.uniform(0.4, 1.3, (hopes, 1))
         needed = np.where(wanted & (needed <= market.usable), needed, 0).astype(np.int64)
-        extra = (rng.random(hopes) > _JUST_COVERING) * market.usable * rng.random(hopes) ** (slices / 2)
+        extra = (
+            (rng.random(hopes) > _JUST_COVERING) * market.usable * rng.random(hopes) ** (slices / 2)
+        )
         size = needed.sum(axis=1) + extra.astype(np.int64)
         fits = (size > 0) & (size <= market.usable)
         size = np.clip(size, 1, market.usable)
 
         usual_mbps = subchannel_rates_mbps(cell._replace(snr_per_w=2 * snr), 1.0)
-        rate_mbps = (needed * usual_mbps).sum(axis=1) + extra.astype(np.int64) * usual_mbps.max(axis=1)
+        rate_mbps = (needed * usual_mbps).sum(axis=1) + extra.astype(np.int64) * usual_mbps.max(
+            axis=1
+        )
         hoped = cell.price[owner] * rate_mbps + cell.coverage_weight * (needed > 0).sum(axis=1)
         lead, novelty = pool.appraise(owner, size, self._budget_w(size, level), hoped)
-        score = np.clip(lead / width, -30, 0) + np.clip(novelty / width - 1, -_DULL, 0) - 100 * ~fits
+        score = (
+            np.clip(lead / width, -30, 0) + np.clip(novelty / width - 1, -_DULL, 0) - 100 * ~fits
+        )
         kept = np.argsort(-score - rng.gumbel(size=hopes))[:count]
         liking = self._liking(owner[kept]) + self._covering_liking(users[kept], needed[kept])
         return owner[kept], size[kept], level[kept], liking

@@ -1,12 +1,15 @@
 """`search` for the slicing model as it stands in docs/slicing.md."""
 
-import functools
-
 from bilevel.slicing import SlicingProblem
 from solvers.base import Solver
-from solvers.rehearsal import rehearse
+from solvers.programming.exact.boxes import TooLargeError
+from solvers.programming.exact.proof import Proof, warm_up
 from solvers.run import Run
 from solvers.search.slicing.rounds import Rounds
+
+_RESPONSES_UNAIDED = 70_000
+"""About a second on the paper's cell. The windows that guesses have missed by then are rare."""
+_PROVED_GAP = 5e-7
 
 
 class Search(Solver):
@@ -19,14 +22,21 @@ class Search(Solver):
     follower_use = "exact in solving"
 
     def prepare(self) -> None:
-        _warm_up()
+        warm_up()
 
     def solve(self, problem: SlicingProblem, run: Run) -> None:
         rounds = Rounds(problem, run)
-        while run.remaining and rounds.market.usable:
+        if not rounds.market.usable:
+            return
+        while run.remaining and run.evaluations < _RESPONSES_UNAIDED:
             rounds.play()
-
-
-@functools.cache
-def _warm_up() -> None:
-    rehearse(Search(max_evaluations=400))
+        try:
+            scout = Proof(problem, run, rounds) if run.remaining else None
+        except TooLargeError:
+            scout = None
+        while run.remaining and not (scout and scout.gap <= _PROVED_GAP * rounds.value):
+            # What `exact` cannot rule out is where a better decision would be.
+            steps_due = scout.steps + run.evaluations // 20 if scout else 0
+            while scout and run.remaining and scout.steps < steps_due and scout.advance():
+                pass
+            rounds.play()
