@@ -95,9 +95,11 @@ def _run(learned: Any, problem: Problem, jobs: dict[Path, Job], command: list[st
     else:
         trained = [learned.train(problem, training)]
     outcomes = [training.outcome(member) for member in range(len(jobs))]
+    # The size of a stack changes the rounding, so the command names all its seeds.
+    count = ["--seeds", str(training.seeds[-1] - training.seed + 1)] if len(jobs) > 1 else []
+    line = shlex.join([*command, "--seed", str(training.seed), *count])
     for (folder, job), weights, outcome in zip(jobs.items(), trained, outcomes, strict=True):
-        alone = shlex.join([*command, "--seed", str(job.seed)])
-        models.save(folder, weights or {}, job=job, command=alone, **outcome)
+        models.save(folder, weights or {}, job=job, command=line, **outcome)
 
 
 def _finish(folder: Path) -> Record:

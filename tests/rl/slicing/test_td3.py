@@ -101,6 +101,7 @@ def test_a_seed_gives_the_same_model_alone_or_with_others(spec, tmp_path, monkey
     assert printed == [str(tmp_path / "s3"), str(tmp_path / "s4")]
     alone, again = (jobs.train(spec, seed=4, out=tmp_path / name)[0] for name in "ab")
     assert weights(alone) == weights(again) != weights(tmp_path / "s3")
+    assert models.read_record(tmp_path / "s4").command.endswith("--seed 3 --seeds 2")
     stacked = models.load(tmp_path / "s4").weights
     for name, array in models.load(alone).weights.items():
         np.testing.assert_allclose(stacked[name], array, atol=2e-3)
