@@ -75,13 +75,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         metavar="FOLDER",
         help="for the results; a run finishes what is missing there (default: new, under reports/)",
     )
+    cli.add_pdf(arguments, "with a study file")
     add(
         "--list",
         action="store_true",
         help="show the solvers (or those in --solvers), their options and what each solves",
     )
     argv = list(sys.argv[1:] if argv is None else argv)
-    if len(argv) > 1 and argv[-1].endswith(".toml") and not argv[-2].startswith("--"):
+    if len(argv) > 1 and argv[-1].endswith(".toml") and argv[-2] != "--out":
         argv.insert(0, argv.pop())  # Or a list such as --solvers would take it in.
     return cli.run(arguments, lambda args: (_list if args.list else _compare)(args), argv)
 
@@ -150,7 +151,8 @@ def _compare(args: argparse.Namespace) -> int:
         # Only now, since each trial's fork takes the longer the more this process has loaded.
         from benchmarks.reporting import publish
 
-        return cli.TRIAL_FAILED if publish(store).any_broke else cli.DONE
+        for_print = bool(args.study) if args.pdf is None else args.pdf
+        return cli.TRIAL_FAILED if publish(store, for_print).any_broke else cli.DONE
 
 
 if __name__ == "__main__":

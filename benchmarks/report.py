@@ -10,14 +10,17 @@ from benchmarks import cli
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = cli.parser("report", __doc__)
     arguments.add_argument("folder", type=Path, metavar="FOLDER", help="the --out of a comparison")
-    return cli.run(arguments, lambda args: _report(args.folder), argv)
+    cli.add_pdf(arguments, "if the folder has a report.pdf")
+    return cli.run(arguments, lambda args: _report(args.folder, args.pdf), argv)
 
 
-def _report(folder: Path) -> int:
+def _report(folder: Path, pdf: bool | None) -> int:
     from benchmarks.reporting import publish
     from benchmarks.store import Store
 
-    return cli.TRIAL_FAILED if publish(Store(folder)).any_broke else cli.DONE
+    store = Store(folder)
+    for_print = store.has_paper() if pdf is None else pdf
+    return cli.TRIAL_FAILED if publish(store, for_print).any_broke else cli.DONE
 
 
 if __name__ == "__main__":

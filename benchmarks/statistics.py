@@ -113,6 +113,17 @@ class Ranks(NamedTuple):
     p: float
     critical_difference: float
 
+    def cliques(self) -> list[tuple[int, int]]:
+        """The first and last place of each longest run that the ranks do not tell apart."""
+        means = np.sort(self.means.to_numpy())
+        reach = self.critical_difference if self.p < 1 - CONFIDENCE else math.inf
+        lasts = np.searchsorted(means, means + reach, "right") - 1
+        return [
+            (first, int(last))
+            for first, last in enumerate(lasts)
+            if last > max(first, lasts[first - 1] if first else 0)
+        ]
+
 
 def friedman(scores: pd.DataFrame) -> Ranks:
     """Ranks from 1 for the highest score, on the units (rows) that every solver has."""

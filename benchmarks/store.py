@@ -24,8 +24,9 @@ from rl.models import Record as ModelRecord
 
 PAGE, RESULTS, FIGURES, TABLES = "report.html", "results.csv", "figures", "tables"
 _MANIFEST, _TRIALS, _INSTANCES = "manifest.json", "trials.jsonl", "instances.jsonl"
-_MODELS = "models.jsonl"
-_OUTPUTS = (PAGE, RESULTS, FIGURES, TABLES, _TRIALS, _INSTANCES, _MODELS)
+PAPER, _MODELS = "report.pdf", "models.jsonl"
+PAPER_CREATOR = f"slicebench, format {FORMAT}"
+_OUTPUTS = (PAGE, PAPER, RESULTS, FIGURES, TABLES, _TRIALS, _INSTANCES, _MODELS)
 
 
 def model_key(entrant: Entrant, model: ModelUsed) -> str:
@@ -156,6 +157,16 @@ class Store:
                 return partial.replace(path)
             finally:
                 partial.unlink(missing_ok=True)
+
+    def has_paper(self) -> bool:
+        """One that a report wrote, and not a user's file of that name."""
+        path = self.folder / PAPER
+        return path.is_file() and PAPER_CREATOR.encode() in path.read_bytes()
+
+    def remove_paper(self) -> None:
+        if self.has_paper():
+            with _writing(path := self.folder / PAPER):
+                path.unlink()
 
     def replace_all(self, subfolder: str, contents: Mapping[str, str | bytes]) -> None:
         """Write these files, and remove those from the last call that are not among them."""

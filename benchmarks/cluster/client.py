@@ -45,7 +45,7 @@ def run_all(
             cli.say(f"Waiting for a worker to join {address}.")
         # A task's result, since scattered data would be lost with the worker that held it.
         sent = client.submit(bytes, pickle.dumps(parcel), key=f"parcel-{run}")
-        tasks = {}
+        tasks: dict[Future, list[int]] = {}
         for key, own in indices.items():
             job = pickle.dumps(parcels.Job.of(problems[key], (trials[index] for index in own)))
             name, order = f"instance-{run}{key}", -len(tasks)

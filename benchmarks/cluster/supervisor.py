@@ -20,7 +20,7 @@ def _serve(connection: Connection, root: Path) -> None:
     parcel = connection.recv()
     parcel.unpack(root)
     connection.send(None)
-    prepared = set()
+    prepared: set[object] = set()
     while True:
         job = connection.recv()
         problem = job.problem(root)

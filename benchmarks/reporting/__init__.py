@@ -3,11 +3,12 @@
 from benchmarks import results, scores
 from benchmarks.reporting import document, latex, page, rendering, style, terminal
 from benchmarks.reporting.blocks import Figure, Table
-from benchmarks.store import FIGURES, PAGE, RESULTS, TABLES, Store
+from benchmarks.reporting.printing import paper
+from benchmarks.store import FIGURES, PAGE, PAPER, RESULTS, TABLES, Store
 from bilevel import InputError
 
 
-def publish(store: Store) -> results.Results:
+def publish(store: Store, for_print: bool = False) -> results.Results:
     """Write the page with its figures and tables, and print a summary and the page's path."""
     stored = results.load(store)
     if not (groups := scores.groups(stored.complete())):
@@ -19,7 +20,13 @@ def publish(store: Store) -> results.Results:
     with style.applied():
         chapters = document.chapters(groups, store)
         blocks = document.compose(stored.manifest, chapters, store)
-        figure_files = rendering.files([block for block in blocks if isinstance(block, Figure)])
+        figure_files = rendering.files(
+            [block for block in blocks if isinstance(block, Figure)], for_print
+        )
+        if for_print:
+            store.write(PAPER, paper.render(blocks, stored.manifest))
+        else:
+            store.remove_paper()  # It would show an earlier command's results.
 
     store.replace_all(FIGURES, figure_files)
     tables = [block for block in blocks if isinstance(block, Table)]

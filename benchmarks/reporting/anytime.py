@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.reporting import findings, paired, plots, style, tables
+from benchmarks.reporting import findings, paired, plots, profiles, ranks, style, tables
 from benchmarks.reporting.blocks import Block, Chapter
 from benchmarks.scores import Group
 from benchmarks.store import Store
@@ -18,6 +18,8 @@ def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chap
         blocks += [
             quality,
             *paired.tables(group, f"{name}-paired"),
+            *ranks.diagrams(group, f"{name}-ranks", styles),
+            *profiles.blocks(group, name, styles),
             tables.effort(group, f"{name}-effort"),
         ]
     if claiming := [each for each in group.standings if not np.isnan(each.claims).all()]:

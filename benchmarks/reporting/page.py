@@ -8,6 +8,20 @@ from benchmarks.manifest import FORMAT, Manifest
 from benchmarks.reporting.blocks import Block
 from benchmarks.reporting.wording import NAME_END, NAME_START, budgets, counted
 
+TITLE = "A refereed comparison of solvers"
+
+
+def subtitle(manifest: Manifest) -> str:
+    plan = manifest.plan
+    facts = [
+        counted(len(plan.entrants), "solver"),
+        counted(len(plan.instances), "instance"),
+        counted(len(plan.seeds), "seed"),
+        budgets(plan),
+        manifest.started[:10],
+    ]
+    return " · ".join(facts)
+
 
 def render(blocks: list[Block], figure_files: Mapping[str, bytes], manifest: Manifest) -> str:
     """The figures' SVG goes in as it is. All other text is escaped."""
@@ -18,19 +32,12 @@ def render(blocks: list[Block], figure_files: Mapping[str, bytes], manifest: Man
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    plan = manifest.plan
-    facts = [
-        counted(len(plan.entrants), "solver"),
-        counted(len(plan.instances), "instance"),
-        counted(len(plan.seeds), "seed"),
-        budgets(plan),
-        manifest.started[:10],
-    ]
     return environment.get_template("page.html.jinja").render(
         blocks=[(type(block).__name__, block) for block in blocks],
         drawing=lambda figure: figure_files[f"{figure.name}.svg"].decode(),
         name_start=NAME_START,
         name_end=NAME_END,
-        subtitle=" · ".join(facts),
+        title=TITLE,
+        subtitle=subtitle(manifest),
         format=FORMAT,
     )

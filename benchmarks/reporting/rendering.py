@@ -4,16 +4,21 @@ import gc
 
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Figure
+from benchmarks.reporting.printing import resizing
 from benchmarks.running import pool
 
 
-def files(figures: list[Figure]) -> dict[str, bytes]:
+def files(figures: list[Figure], for_print: bool) -> dict[str, bytes]:
     """Each figure's SVG and PDF, by file name. Call it inside `style.applied`."""
     rendered: dict[str, bytes] = {}
 
     def render(index: int) -> dict[str, bytes]:
         name, drawing = figures[index].name, figures[index].drawing
-        return {f"{name}.svg": style.svg(drawing, name), f"{name}.pdf": style.pdf(drawing)}
+        svg = style.svg(drawing, name)
+        if for_print:
+            resizing.to_column(drawing)
+            drawing.draw_without_rendering()
+        return {f"{name}.svg": svg, f"{name}.pdf": style.pdf(drawing)}
 
     def lost(index: int, cause: str) -> None:
         raise RuntimeError(f"the process that drew {figures[index].name} {cause}")

@@ -115,7 +115,7 @@ def show_powers(axis: Axis) -> None:
 
 
 def pdf(figure: Figure) -> bytes:
-    """After `svg`, whose layout it keeps."""
+    """With the layout that it was last drawn with."""
     content = io.BytesIO()
     with matplotlib.rc_context({"figure.constrained_layout.use": False}):
         figure.set_layout_engine(None)  # With "none", matplotlib would still draw it twice.

@@ -65,7 +65,8 @@ def _section(
         return []
     verdicts = (record.verdict for _, _, each in standings for record in each.records)
     refereed = {key: None for v in verdicts for key, m in v.metrics.items() if _is_number(m)}
-    rows, looks = [], {}
+    rows = []
+    looks: style.Styles = {}
     for point, shown, standing in standings:
         looks[shown] = looks.get(shown) or styles.get(shown) or styles[standing.label]
         row = {"parameter": parameter, "at": point.value} | tables.identity(standing)
@@ -111,8 +112,11 @@ def _samples(standing: Standing, refereed: list[str]) -> dict[str, pd.Series]:
     for metric in _OWN_METRICS:
         stated = [record.metrics.get(metric) for record in records]
         per_trial[metric] = np.array([m if _is_number(m) else None for m in stated], float)
-    per_trial |= {"claimed_value": standing.claims, "seconds": [r.seconds for r in records]}
-    samples = {name: standing.by_unit(np.array(own))[0] for name, own in per_trial.items()}
+    per_trial |= {
+        "claimed_value": standing.claims,
+        "seconds": np.array([r.seconds for r in records]),
+    }
+    samples = {name: standing.by_unit(own)[0] for name, own in per_trial.items()}
     return {"value": standing.final, "gap": standing.gaps.iloc[:, -1]} | samples
 
 

@@ -12,7 +12,7 @@ from bilevel import InputError, Problem, catalog
 from bilevel.admission import AdmissionProblem
 from bilevel.problem import Generator
 from bilevel.seeds import Purpose
-from bilevel.slicing import SlicingProblem, presets
+from bilevel.slicing import SlicingProblem, presets, urban
 
 _USERS, _SUBCHANNELS, _LOAD = "users", "subchannels", "load"
 _NOT_PARAMETERS = ("format", "trace")
@@ -28,7 +28,7 @@ def names(problem: Problem) -> list[str]:
     paths = [path for path, _, _ in _entries(_document(problem))]
     found = list(dict.fromkeys([*map(_without_indices, paths), *paths]))
     if isinstance(problem, SlicingProblem):
-        return [_USERS, _SUBCHANNELS, *found]
+        return [_USERS, _SUBCHANNELS, *_of_generator(problem), *found]
     if isinstance(problem, AdmissionProblem):
         if problem.measured:
             return [name for name in found if not name.endswith(_SHAPE_TRACES)]
@@ -39,7 +39,10 @@ def names(problem: Problem) -> list[str]:
 def varied(problem: Problem, parameter: str, value: Value, *which: Any) -> Problem:
     """`which` is the seed, index and purpose that drew it. Its name stays, and so its seeds do."""
     document = _document(problem)
-    if parameter in (_USERS, _SUBCHANNELS):
+    if parameter in _of_generator(problem):
+        redraw: Any = catalog.generator(problem)
+        document = _document(redraw(*which, **{parameter: value})) | {"name": problem.name}
+    elif parameter in (_USERS, _SUBCHANNELS):
         assert isinstance(problem, SlicingProblem)
         _resize(document, problem, parameter, value, which)
     elif parameter == _LOAD:
@@ -53,6 +56,11 @@ def varied(problem: Problem, parameter: str, value: Value, *which: Any) -> Probl
         if draw := catalog.generator(problem):
             changed.drawn_by = functools.partial(_draw, draw, parameter, value)
     return changed
+
+
+def _of_generator(problem: Problem) -> list[str]:
+    fields = urban.Parameters.model_fields if problem.group in urban.ENVIRONMENTS else {}
+    return [field for field in fields if field != "slices"]
 
 
 def _draw(

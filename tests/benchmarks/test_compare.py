@@ -77,7 +77,7 @@ def test_the_gap_is_to_the_bound_of_milp(fair):
 
 
 def test_the_page_needs_no_other_file(fair):
-    assert fair.page.count("<svg") == len(list((fair.out / "figures").glob("*.svg"))) == 4
+    assert fair.page.count("<svg") == len(list((fair.out / "figures").glob("*.svg"))) == 7
     assert not any(word in fair.page for word in ("<script", "<link", "<img", 'href="http'))
 
 

@@ -33,7 +33,7 @@ def test_sweeps_are_paired_and_show_every_metric(tmp_path):
     solver_file(tmp_path / "mine.py", SPENDS, members=OPTIONS)
     solver_file(tmp_path / "silent.py", "pass")
     (study := tmp_path / "study.toml").write_text(STUDY, "utf-8-sig", newline="\r\n")
-    done = run("compare", study, "--out", out := tmp_path / "out")
+    done = run("compare", study, "--no-pdf", "--out", out := tmp_path / "out")
     assert done.returncode == 0, done.stderr
 
     def values(group, solver):
@@ -64,7 +64,9 @@ def test_the_command_line_overrides_a_study_and_budgets_are_swept(tmp_path):
         "sweep = [{parameter = 'budget', values = [20, 30]}, {parameter = 'load', values = [1, 3]}]"
     )
     out = tmp_path / "out"
-    done = run("compare", "--out", out, "--instances", 1, "--solvers", "equal", "fifo", study)
+    done = run(
+        "compare", "--no-pdf", "--out", out, "--instances", 1, "--solvers", "equal", "fifo", study
+    )
     assert done.returncode == 0, done.stderr
     results = rows(out / "results.csv")
     budgets = [
@@ -87,6 +89,14 @@ def test_a_smaller_cell_is_part_of_a_larger_one():
     assert wide.subchannel_count == 50
     assert np.array_equal(wide.cell.snr_per_w[:, :20], few.cell.snr_per_w)
     assert bilevel.catalog.generator(wide)(0, 1, "train").subchannel_count == 50
+
+
+def test_a_parameter_of_a_generator_redraws_the_same_cell():
+    cell = bilevel.instances("uma", 2, 5)[1]
+    assert "carrier_power_dbm" in parameters.names(cell)
+    weaker = parameters.varied(cell, "carrier_power_dbm", 39, 5, 1, "test")
+    assert weaker.file.total_power_w == pytest.approx(cell.file.total_power_w / 10)
+    assert weaker.file.slices[0].users[0].gain_db == cell.file.slices[0].users[0].gain_db
 
 
 def test_a_path_sets_one_entry_or_all():

@@ -1,6 +1,6 @@
 """The chapter of an admission scenario. Policies have no budget and no follower."""
 
-from benchmarks.reporting import paired, style
+from benchmarks.reporting import paired, ranks, style
 from benchmarks.reporting.admission import findings, paper, plots, tables
 from benchmarks.reporting.blocks import Block, Chapter
 from benchmarks.scores import Group
@@ -15,7 +15,8 @@ def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chap
     spent = tables.costs(group, f"{name}-costs")
     blocks: list[Block] = []
     if group.standings:
-        blocks += [earned, *paired.tables(group, f"{name}-paired"), spent]
+        blocks += [earned, *paired.tables(group, f"{name}-paired")]
+        blocks += [*ranks.diagrams(group, f"{name}-ranks", styles), spent]
     if any(standing.answered.any() for standing in group.standings):
         blocks.append(plots.revenue(group, f"{name}-revenue", styles))
         blocks += plots.occupancy(group, problem, f"{name}-occupancy")
