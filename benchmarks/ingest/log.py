@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,6 +62,8 @@ def _read(
 ) -> tuple[tuple[Floats, Floats, Floats, Integers], str, list[str]]:
     length, labels = args.end or args.duration, [args.label] if args.label else []
     table = read_table(path, [args.start, length, args.size, *labels], labels, args.spelling)
+    if not len(table):
+        raise InputError("expected rows with values below the header, got none")
     start, duration, unit = _times(table, args)
     size = table.numbers(args.size)
     kept, account = sift(
@@ -85,6 +88,7 @@ def _read(
 
 def _class_name(text: str) -> str:
     """Names go into CSV files, where a spreadsheet must not run them."""
+    text = unicodedata.normalize("NFC", text)
     return "'" * text.startswith(("=", "+", "-", "@")) + (" ".join(text.split()) or "(none)")
 
 

@@ -163,7 +163,7 @@ def _natural(label: str) -> list[tuple[int, str]]:
 
 
 def _slices(long: pd.DataFrame) -> list[str]:
-    pairs = long.drop_duplicates(["user", "slice"])
+    pairs = long[~long.assign(slice=long["slice"].str.casefold()).duplicated(["user", "slice"])]
     if len(moved := pairs[pairs.duplicated("user")]):
         row, user, name = moved[["row", "user", "slice"]].iloc[0]
         raise InputError(f"row {row}: expected one slice for the user {user!r}, got also {name!r}")

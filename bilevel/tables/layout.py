@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from bilevel.errors import InputError, unknown
@@ -12,6 +12,8 @@ SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": 
 
 _MOST_LINES_ABOVE_HEADER = 50
 _MOST_NAMES_SHOWN = 40
+_MARKED = re.compile(r"[-+−]?\d*[.,]\d+([eE][-+]?\d+)?")
+_PERHAPS_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Spelling(NamedTuple):
@@ -79,23 +81,31 @@ def find_header(lines: Sequence[str], wanted: Sequence[str]) -> Header:
     return max(readings, key=merit)
 
 
+def evident_decimal(cells: Iterable[str]) -> str | None:
+    """The mark of the first number in which it cannot be grouping thousands."""
+    for cell in cells:
+        if _MARKED.fullmatch(cell) and not _PERHAPS_GROUPED.fullmatch(cell):
+            return "," if "," in cell else "."
+    return None
+
+
 def find_decimal(lines: Sequence[str], header: Header, positions: Sequence[int]) -> str:
-    """A comma is the decimal mark only where it cannot be grouping thousands."""
+    """The decimal mark that the first rows show in these columns."""
     rows = [split(line, header.separator) for line in lines[header.row :]]
     cells = [
         (row, at, own[at])
         for row, own in enumerate(rows, start=header.row + 1)
         for at in positions
-        if at < len(own) and re.fullmatch(r"[-+−]?\d*[.,]\d+([eE][-+]?\d+)?", own[at])
+        if at < len(own) and _MARKED.fullmatch(own[at])
     ]
-    for _, _, cell in cells:
-        if not re.fullmatch(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}", cell):
-            return "," if "," in cell else "."
+    if mark := evident_decimal(cell for _, _, cell in cells):
+        return mark
     for row, at, cell in cells:
         # Files with semicolons come from where a point groups thousands.
         if "," in cell or header.separator == ";":
             raise InputError(
                 f"row {row}: {header.names[at]}: {cell!r} is ambiguous, as its mark may set off "
-                "decimals or thousands; give ingest --decimal, or save plain numbers"
+                "decimals or thousands; save the numbers without grouping, or for decimals give "
+                "ingest --decimal"
             )
     return "."

@@ -14,7 +14,14 @@ import numpy as np
 import pandas as pd
 
 from bilevel.errors import InputError
-from bilevel.tables.layout import SEPARATORS, Header, Spelling, find_decimal, find_header
+from bilevel.tables.layout import (
+    SEPARATORS,
+    Header,
+    Spelling,
+    evident_decimal,
+    find_decimal,
+    find_header,
+)
 from bilevel.variables import Flags, Floats, Integers
 
 MOST_ROWS = 50_000_000
@@ -67,7 +74,8 @@ class Table:
         """NaN where there is no value."""
         cells = self.cells[column]
         if not self.is_numeric(column):
-            text, mark = self.text(column).str.replace("−", "-"), self.spelling.decimal or "."
+            text = self.text(column).str.replace("−", "-")
+            mark = evident_decimal(text.dropna()) or self.spelling.decimal or "."
             point = re.escape(mark)
             valid = text.str.fullmatch(rf"[-+]?(\d+{point}?\d*|{point}\d+)([eE][-+]?\d+)?")
             expected = f"a number such as 1234{mark}5, with no unit or grouping"

@@ -25,6 +25,7 @@ def read(tmp_path):
         CLEAN.replace(",", "\t").replace(".", ","),
         CLEAN.replace(",", "  ").replace("\n", " \n"),
         CLEAN.replace(",", " , "),
+        "start;size;class\n1,5;20.0;NA\n2,25;1300.0;video\n",
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",,\n"),
         "\ufeff" + CLEAN.replace("\n", "\r\n\r\n,,\r\n"),

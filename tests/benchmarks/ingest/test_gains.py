@@ -66,7 +66,7 @@ def test_a_missing_value_drops_its_snapshot_and_shifts_no_other(ingest):
 
 
 def test_intervals_align_users_and_slices_are_named(ingest):
-    text = "t,ue,s,g\n1000,a,urllc,-10\n1400,a,urllc,-20\n1700,b,eMBB,-30\n2100,b,eMBB,-40\n"
+    text = "t,ue,s,g\n1000,a,urllc,-10\n1400,a,URLLC,-20\n1700,b,eMBB,-30\n2100,b,eMBB,-40\n"
     ingest(IN_DB + "--value g --user ue --slice s --time t --time-unit ms --interval 1", text)
     assert np.array(gains())[:, :, 0].tolist() == [[-30, -15]]
     assert [each.name for each in cells()[0].file.slices] == ["eMBB", "uRLLC"]

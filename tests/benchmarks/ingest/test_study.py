@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from benchmarks.ingest import main
 from bilevel.slicing import urban
 from tests.benchmarks.commands import page_of, run
 
@@ -27,19 +26,17 @@ def fifo_revenue(requests, capacity):
 
 def test_the_study_goes_from_csv_files_to_a_report(in_tmp_path):
     Path("docs").symlink_to(DOCS)
-    *ingests, compare = (
-        shlex.split(line)[3:] for line in re.search(r"```sh\n(.*?)```", PAGE, re.S)[1].splitlines()
-    )
-    assert [main(arguments) for arguments in ingests] == [0, 0]
-    done = run("compare", *compare)
-    assert done.returncode == 0, done.stderr
-    results = pd.read_csv("reports/study/results.csv").set_index(["solver", "instance"])
+    for line in re.search(r"```sh\n(.*?)```", PAGE, re.S)[1].splitlines():
+        _, _, module, *arguments = shlex.split(line)
+        done = run(module.removeprefix("benchmarks."), *arguments)
+        assert done.returncode == 0, done.stderr
+    results = pd.read_csv("reports/link-study/results.csv").set_index(["solver", "instance"])
     for number in range(1, 9):
         recorded = pd.read_csv(f"reports/link/test-{number}.csv")
         value = results["value"]["fifo", f"requests-test-{number}"]
         assert value == pytest.approx(fifo_revenue(recorded, 120))
-    assert results["certified"]["demand"].sum() == 8
-    assert "measured" in page_of(Path("reports/study"))
+    assert pd.read_csv("reports/cell-study/results.csv")["certified"].sum() == 2 * 8
+    assert "measured" in page_of(Path("reports/link-study"))
 
 
 def test_the_page_names_every_parameter_of_the_presets():

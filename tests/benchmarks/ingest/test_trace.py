@@ -73,6 +73,13 @@ def test_bad_input_is_named_and_leaves_nothing(ingest, options, text, message):
     assert message in ingest(f"trace --load 1 {options}", text, code=2)
 
 
+def test_two_encodings_of_an_accent_are_one_class(ingest):
+    ingest(
+        "trace --class c --load 1", "start,duration,size,c\n" + "0,1,1,\xe9\n0,1,1,e\u0301\n" * 2
+    )
+    assert set(pd.read_csv("out/trace.csv")["class"]) == {"\xe9"}
+
+
 def test_nothing_is_overwritten(ingest):
     Path("out").mkdir()
     Path("out/trace.csv").write_text("mine")
