@@ -91,6 +91,8 @@ def read(path: Path) -> tuple[dict[str, Any], list[SweepFile]]:
             raise InputError(f"cannot be read: {error.strerror}") from None
         except (ValueError, RecursionError) as error:
             raise InputError(f"expected TOML in UTF-8: {error}") from None
+        if not document:
+            raise InputError("expected a key such as problems or solvers, found none")
         check_format(document, FORMAT)
         study = validate(StudyFile, document)
         options = study.model_dump(exclude={"format", "sweep"}, exclude_none=True)

@@ -117,6 +117,7 @@ def test_load_is_the_offered_share_of_the_capacity():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("", "found none"),
         ("instnces = 3", "did you mean 'instances'"),
         ("format = 2\nnew = 1", "this file has format 2"),
         ("suite = ['slicng']", "did you mean 'slicing'"),
