@@ -1,6 +1,7 @@
 """The rule that uses one split of sub-channels and watts, tuned for a preset."""
 
 import functools
+import math
 from pathlib import Path
 from typing import Final, Literal
 
@@ -58,9 +59,15 @@ def apply_split(problem: SlicingProblem, subchannels: Floats, power_w: Floats) -
 
 
 def _splits_for(problem: SlicingProblem) -> list[Split]:
-    """Those with the problem's number of slices, its own preset's first."""
+    """Those with the problem's number of slices, its own preset's first, then nearest in size."""
     fitting = [split for split in shipped_splits() if len(split.subchannels) == problem.slice_count]
-    return sorted(fitting, key=lambda split: split.preset != problem.group)
+    return sorted(
+        fitting,
+        key=lambda split: (
+            split.preset != problem.group,
+            abs(math.log(sum(split.subchannels) / problem.subchannel_count)),
+        ),
+    )
 
 
 class Fixed(Rule):

@@ -8,6 +8,7 @@ import math
 from typing import Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bilevel.compiled import fused_kernel, inner_kernel
 from bilevel.slicing import Cell, SlicingProblem
@@ -38,7 +39,7 @@ BOX: Final = np.dtype(
         ("slack", "f4"),  # How far the bound is above an outcome that the follower has granted.
         ("multiplier", "f4", ROWS),
         # The outcome that the bound rests on: `share` and `holder`. A rival nearly ties with it.
-        ("share", "f4", MOST_USERS),
+        ("share", "f8", MOST_USERS),
         ("deviation_share", "f4", (DEVIATIONS, MOST_USERS)),
         ("owner", "i2"),
         ("users", "i1"),
@@ -80,7 +81,7 @@ class Patterns:
         self.offers = Offers(owners, sizes, np.zeros_like(sizes), values)
         """Each at the highest power, and free of charge for it."""
 
-    def _of_slice(self, owner: int) -> tuple[Integers, Floats]:
+    def _of_slice(self, owner: int) -> tuple[NDArray[np.int8], Floats]:
         """A user's state is twice its count, plus 1 if it is covered."""
         limits, cell = self._limits, self._problem.cell
         states, values = np.zeros((1, MOST_USERS), np.int8), np.zeros(1)

@@ -20,7 +20,7 @@ from solvers.programming.water import filled_w, level_for_power_w
 _BUDGET, _HOLDER = -1, -2
 """What to split, if not a user's share."""
 _MOST_CUTS_WITHOUT_SPLIT = 2
-_NARROWEST = 1e-5
+_NARROWEST = 1e-7
 """Narrower ranges are lost in the follower's indifference, so splitting them decides nothing."""
 _DOUBT = 0.03
 """The share of a box's slack that is blamed on a range merely for being wide."""
@@ -79,6 +79,11 @@ def _measure_errors(cell: Cell, box: Record, desk: Desk) -> tuple[float, float, 
 
 
 @inner_kernel
+def _share_width(box: Record, member: int) -> float:
+    return math.log(box.high_share[member] / box.low_share[member]) if box.count[member] else 0.0
+
+
+@inner_kernel
 def _blame(
     cell: Cell, box: Record, cut: int, follower_value: float, watt_price: float, desk: Desk
 ) -> int:
@@ -93,8 +98,11 @@ def _blame(
     holder_term = max(lost - 2 * budget_term, 0.0) + 3 * max(-margin, 0.0)
     budget_term += min(lost, 2 * budget_term)
     mixing = max(box.bound - activity(box, VALUE, desk, 0), 0.0)
-    terms = budget_term + holder_term * (not box.is_fixed) + 1e-4 * follower_value + 1e-300
+    terms = budget_term + holder_term * (not box.is_fixed) + 1e-6 * follower_value + 1e-300
+    width = math.log(box.high_w / box.low_w)
+    widest = max(width, _NARROWEST)
     for member in range(box.users):
+        widest = max(widest, _share_width(box, member))
         terms += desk.seats[member].term_error
         mixing += box.slack * (activity(box, FIRST_COVER + member, desk, 0) < -1e-6)
     # What a unit of the follower's value is worth: the multipliers, and the slack that is left.
@@ -105,12 +113,13 @@ def _blame(
     choice, most, doubt = _HOLDER, -1.0, _DOUBT * box.slack
     if not box.is_fixed:
         most = _HOLDER_YIELD * (mixing + worth * holder_term + doubt) / len(desk.places) ** 2
-    width = math.log(box.high_w / box.low_w)
+    # A bound that mixes the two ends of a range shows no error at either: blame the widest.
+    doubt += mixing * (0.5 if box.is_fixed else 0.05) / widest
     score = budget_value + watt_price * (box.high_w - box.low_w) + worth * budget_term
     if width > _NARROWEST and score + doubt * width > most:
         choice, most = _BUDGET, score + doubt * width
     for member in range(box.users):
-        seat, width = desk.seats[member], box.high_share[member] - box.low_share[member]
+        seat, width = desk.seats[member], _share_width(box, member)
         score = seat.value_error + worth * seat.term_error + doubt * width
         if width > _NARROWEST and score > most:
             choice, most = member, score
@@ -172,7 +181,7 @@ def branch(
                 desk.holder[0, subchannel] = box.holder[subchannel]
             for member in range(box.users):
                 desk.share[0, member] = box.share[member]
-            bites = activity(box, FIRST_CUT + slot, desk, 0) < -1e-4 * follower_values[place]
+            bites = activity(box, FIRST_CUT + slot, desk, 0) < -1e-6 * follower_values[place]
             if bites and box.cuts_since_split < _MOST_CUTS_WITHOUT_SPLIT:
                 box.cuts_since_split += 1
                 continue

@@ -8,7 +8,7 @@ import math
 
 from bilevel.compiled import fused_kernel, inner_kernel
 from bilevel.slicing import Cell
-from bilevel.slicing.follower.task import Record
+from bilevel.slicing.follower.task import TIE, Record
 from bilevel.slicing.formulas import cover_rate_mbps, rate_mbps, satisfaction
 from bilevel.variables import Floats
 from solvers.programming.exact.boxes import (
@@ -23,8 +23,8 @@ from solvers.programming.exact.desk import Desk
 from solvers.programming.exact.envelope import clear_row
 from solvers.programming.water import filled_w, level_for_power_w
 
-_INDIFFERENCE = 2e-6
-"""Twice the gap to which the referee certifies a follower's optimum."""
+_INDIFFERENCE = 10 * TIE
+"""What an outcome may lose against a deviation, relative."""
 _RAISES = 3
 
 

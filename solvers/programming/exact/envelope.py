@@ -44,7 +44,8 @@ def _cover_rate(cell: Cell, box: Record, member: int, desk: Desk) -> float:
     # Where most of the range lies past the highest power, no slope is the better fit.
     level_w = math.inf
     if low_w + high_w < 2 * ceiling_w:
-        level_w = level_for_power_w(cell, user, held, min(high_w, ceiling_w * (1 - 1e-9)))
+        touch_w = min(max(box.share[member] * box.high_w, 0.6 * high_w, low_w), high_w)
+        level_w = level_for_power_w(cell, user, held, min(touch_w, ceiling_w * (1 - 1e-9)))
     slope = slope_mbps_per_w(cell, level_w)
     seat.rate_per_share = slope * box.high_w
     sure_mbps, missing, free, present_mbps = 0.0, count, 0, 0.0

@@ -76,10 +76,7 @@ class Frontier:
             is_loose = (boxes["slack"] > tolerance) & (boxes["bound"] > proven + tolerance)
             return (potentials > target) & is_loose
 
-        charge = self._watt_price * self._granted_step_w * np.arange(_GRANTED_STEPS + 1)
-        granted = np.maximum.accumulate(self._best_granted, axis=2) - charge
-        granted = np.maximum.accumulate(granted[..., ::-1], axis=2)[..., ::-1] + charge
-
+        granted = np.maximum.accumulate(self._best_granted, axis=2)
         chosen = np.flatnonzero(is_open(self.boxes, self.potentials))
         chosen = chosen[np.argsort(-self.potentials[chosen])[:most_steps]]
         stays = self.potentials > self._value
@@ -124,6 +121,13 @@ class Frontier:
         boxes = _taken(self.boxes, places)
         held = self._held(boxes)
         return Samples(boxes["owner"], held, boxes["low_w"], boxes["bound"] + held @ self.prices)
+
+    def granted_value(self) -> float:
+        """What the dynamic program makes of granted outcomes. No box can take its bound lower."""
+        owner, size, steps = np.argwhere(self._best_granted > -np.inf).T.copy()
+        offers = Offers(owner, size, steps, self._best_granted[owner, size, steps])
+        knapsack = Knapsack(offers, self._problem.slice_count, self._bonus, _GRANTED_STEPS)
+        return float(knapsack.potentials().max(initial=0.0))
 
     def take_granted(self) -> list[Samples]:
         """What followers have answered since the last call."""

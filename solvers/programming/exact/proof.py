@@ -19,8 +19,8 @@ _MOST_BOXES = 300_000
 _MOST_COLUMNS = 2000
 _REACH = 0.3
 """A step aims to close this share of the gap."""
-_FINE = 0.04
-"""Below this share of the gap, a box's slack no longer explains the gap. Shared sub-channels do."""
+_FINE, _GRANTED = 0.04, 0.2
+"""Splitting stops paying once each box, or all together, overstate by such a share of the gap."""
 _STEPS_A_SEARCH_EFFORT = 15
 _LEAST_EFFORT = 60
 _HIGHS_SHARE = 0.7
@@ -67,16 +67,21 @@ class Proof:
         self._weigh()
         if self._must_fix:
             self._choose_among_fixed(target, steps < quota)
-        elif self._tolerance > _FINE * self.gap:
-            self._tolerance /= 1.4 if is_stuck else 1.1 if self.gap > 0.95 * gap else 1.0
-        elif is_stuck:
-            self._change_tack()
+        elif self.gap > 0.95 * gap:
+            is_fine = self._tolerance < _FINE * self.gap
+            if (
+                is_stuck and is_fine
+            ) or self._bound - frontier.granted_value() < _GRANTED * self.gap:
+                self._change_tack()
+            elif not is_fine:
+                self._tolerance /= 1.4 if is_stuck else 1.1
         return self.gap > 0 and not (self._must_fix and steps == 0)
 
     def _weigh(self) -> None:
         frontier, value = self._frontier, self._rounds.value
-        # Steps of power so fine that rounding budgets down to them costs little of the gap.
-        frontier.weigh(value, int(np.clip(4 * self._bound / max(self.gap, 1e-300), 32, 2048)))
+        # Rounding budgets down can let two cliffs fit, so the steps grow finer with the work done.
+        power_steps = max(4 * self._bound / max(self.gap, 1e-300), self.steps / 20)
+        frontier.weigh(value, int(np.clip(power_steps, 32, 4096)))
         self._prove(frontier.potentials.max(initial=value))
 
     def _prove(self, bound: float) -> None:
@@ -93,11 +98,8 @@ class Proof:
         self._search(_LEAST_EFFORT + self.steps / _STEPS_A_SEARCH_EFFORT / 4)
         if self.gap < gap / 1.5:
             return
-        counts = [
-            np.sort(users) for users in (self._priced_for, self._rounds.annealer.best.users[0])
-        ]
-        if np.array_equal(*counts):
-            self._must_fix = True
+        if sorted(self._priced_for) == sorted(self._rounds.annealer.best.users[0]):
+            self._must_fix, self._tolerance = True, max(self._tolerance, self.gap / 8)
         else:
             self._start()
 

@@ -100,4 +100,4 @@ def joined(*parts: Chains) -> Chains:
 
 
 def picked(chains: Chains, places: Integers) -> Chains:
-    return Chains(*(column[places] for column in chains))
+    return Chains._make(column[places] for column in chains)

@@ -1,5 +1,7 @@
 """Guessing which sub-channels and budgets make a follower do what the leader wants."""
 
+from typing import Any
+
 import numpy as np
 
 from bilevel.slicing.formulas import subchannel_rates_mbps
@@ -11,12 +13,15 @@ Guesses = tuple[Integers, Integers, Floats, Floats]
 """Slices, counts, spare power over the highest power, and scores for the sub-channels."""
 
 _FRESH = 0.8
-_JUST_COVERING, _NEAR_FLOOR, _STARVING = 0.5, 0.4, 0.5
-"""The shares of hopes with no sub-channel or watt to spare, and of guesses that starve rivals."""
-_TIGHT = 0.5
+"""The share of probes that are not near a known sample."""
+_HOPES_A_GUESS = 10
+_JUST_COVERING, _NEAR_FLOOR = 0.5, 0.4
+"""The shares of hopes with no sub-channel to spare, and with almost no power to spare."""
+_STARVING, _TIGHT = 0.5, 0.5
+"""The shares of guesses that starve rivals, and that give each user its best sub-channels."""
 _LUCK_BELS = 0.9
 _DULL = 2.0
-_HOPES_A_GUESS = 10
+"""A hope that the pool already matches is kept less often, by this power of e."""
 _RIVALS = 3
 _MOST_REPLACEMENT_STEPS = 3
 
@@ -41,7 +46,10 @@ class Prober:
     def probe(self, count: int, pool: Pool, width: float) -> Samples:
         """New samples, where the pool suggests that they may come within `width` of its best."""
         parents = pool.promising(int(count * (1 - _FRESH)), width)
-        guesses = self._fresh(count - len(parents.owner), pool, width), self._near(parents)
+        guesses: tuple[Any, Any] = (
+            self._fresh(count - len(parents.owner), pool, width),
+            self._near(parents),
+        )
         owner, size, level, liking = map(np.concatenate, zip(*guesses, strict=True))
         budget_w, held = self._budget_w(size, level), _best_liked(liking, size)
         return Samples(owner, held, budget_w, self._market.earn_alone(owner, held, budget_w))

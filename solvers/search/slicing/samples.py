@@ -20,7 +20,9 @@ class Samples(NamedTuple):
     value: Floats
 
     def at(self, places: Integers | Flags) -> "Samples":
-        return Samples(*(column[places] for column in self))
+        return Samples(
+            self.owner[places], self.held[places], self.budget_w[places], self.value[places]
+        )
 
 
 class Pool:

@@ -78,16 +78,27 @@ def test_random_depends_on_the_seed_alone(source):
     assert bilevel.referee(problem, first).feasible
 
 
+def paper_split():
+    return next(split for split in shipped_splits() if split.preset == "paper")
+
+
+@pytest.mark.parametrize("preset", ["paper-k10", "paper", "paper-k40", "medium"])
+def test_fixed_gives_a_file_the_split_of_the_preset_with_its_size(preset):
+    drawn = bilevel.load(preset)
+    assert decision(from_document(drawn.document()), "fixed") == decision(drawn, "fixed")
+
+
 @pytest.mark.parametrize("scale", [1, 10])
 def test_fixed_scales_its_split(scale):
-    (split,) = shipped_splits()
-    owners, power_w = decision(paper(0, 0, "validation", scale), "fixed")
+    split, problem = paper_split(), paper(0, 0, "validation", scale)
+    problem.group = "paper"
+    owners, power_w = decision(problem, "fixed")
     assert np.bincount(owners, minlength=3).tolist() == [scale * n for n in split.subchannels]
     assert power_w == pytest.approx([scale * watts for watts in split.power_w])
 
 
 def test_fixed_gives_slices_their_strong_subchannels():
-    (split,) = shipped_splits()
+    split = paper_split()
     wanted = np.random.default_rng(0).permutation(np.repeat(range(3), split.subchannels))
     slices = [(1, 1, (-90.0 - 10 * n + 6 * (wanted == n)).tolist()) for n in range(3)]
     assert decision(cell_of(*slices, total_power_w=12), "fixed")[0] == wanted.tolist()
