@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
-_BAD_INPUT, _INTERRUPTED = 2, 130
+_FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 _LEARNED = "dctd3, matd3, maddpg, policy, ppo, ppo-paper"
 _MOST_SEED, _MOST_SEEDS = 2**32 - 1, 100
 
@@ -54,6 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return _BAD_INPUT
+    except FloatingPointError as error:
+        print(f"error: the training diverged: {error}", file=sys.stderr)
+        return _FAILED
     except KeyboardInterrupt:
         print("Interrupted. The same command resumes.", file=sys.stderr)
         return _INTERRUPTED

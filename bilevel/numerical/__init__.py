@@ -1,6 +1,9 @@
 """A follower with real variables, and perhaps whole ones too, for problems with no exact one."""
 
+import functools
+
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from bilevel.numerical.exploration import Effort, explore
 from bilevel.numerical.follower import NumericalFollower, favour_leader
@@ -9,6 +12,8 @@ from bilevel.variables import Floats
 
 SOLVER_EFFORT = Effort(starts=1)
 REFEREE_EFFORT = Effort(starts=16, with_scipy=True)
+
+_thread_pools = functools.cache(ThreadpoolController)
 
 
 def respond(problem: BilevelProblem, leader: Floats, effort: Effort) -> Response:
@@ -21,9 +26,12 @@ def respond(problem: BilevelProblem, leader: Floats, effort: Effort) -> Response
 
     follower = NumericalFollower(problem, count)
     rows = np.empty((len(leader), problem.follower.space.size))
-    for index, decision in enumerate(leader):
-        # The same draws each time, so that a decision always gets the same answer.
-        rng = np.random.default_rng(0)
-        own, leaders = follower.views(decision)
-        rows[index] = favour_leader(own, leaders, explore(own, rng, effort), rng, effort).position
+    # One thread and the same draws, so that a decision always gets the same answer: rounding that
+    # differs with the number of threads can send SLSQP into another basin.
+    with _thread_pools().limit(limits=1):
+        for index, decision in enumerate(leader):
+            rng = np.random.default_rng(0)
+            own, leaders = follower.views(decision)
+            findings = explore(own, rng, effort)
+            rows[index] = favour_leader(own, leaders, findings, rng, effort).position
     return Response(rows, np.full((len(leader), 1), np.inf), evaluations)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import Bounds, LinearConstraint, milp
+from threadpoolctl import threadpool_limits
 
 import bilevel
 from bilevel import CustomProblem, Variable, numerical
@@ -33,6 +34,15 @@ def test_the_referees_search_finds_the_optimistic_smd_response(number):
 @pytest.mark.parametrize("number", [1, 2, 3, 4, 5, 6, 7, 8, 10, 11])
 def test_so_does_the_solvers(number):
     assert matches(bilevel.load(f"smd{number}"), 10, numerical.SOLVER_EFFORT).all()
+
+
+def test_the_referees_answer_does_not_depend_on_the_number_of_threads():
+    problem = bilevel.load("smd10-d10")
+    leader, answers = problem.leader.space.sample(np.random.default_rng(0), 3), []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            answers.append(numerical.respond(problem, leader, numerical.REFEREE_EFFORT).rows)
+    assert np.array_equal(*answers)
 
 
 def random_program(seed, integers):

@@ -166,3 +166,10 @@ def test_the_manuals_own_solver_trains_several_seeds_in_turn_and_solves(tmp_path
     assert [record.job.seed for _, record in trained] == [0, 1]
     result = solvers.solve(bilevel.load("paper"), f"{source}:model={trained[1][0]}")
     assert set(result.solution["slice_of_subchannel"]) == {0}  # It has the highest price.
+
+
+def test_a_diverging_training_says_so_and_stores_no_model(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("rl.admission.ppo.PpoLearner.iterate", lambda *_: {"loss": float("nan")})
+    assert train.main(["ppo:iterations=2", "--out", str(tmp_path)]) == 1
+    assert "diverged: loss is nan in iteration 1" in capsys.readouterr().err
+    assert not (tmp_path / models.RECORD_FILE).exists()

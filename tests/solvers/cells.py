@@ -27,6 +27,7 @@ EDGE_CASES = {
     "nothing to earn": {"price": 0, "coverage_weight": 0},
     "no power": {"total_power_w": 0},
     "power for no sub-channel": {"total_power_w": 0.1},
+    "power for one sub-channel": {"total_power_w": 0.12},
     "power for five sub-channels": {"total_power_w": 0.6},
     "too much power": {"total_power_w": 1e6},
     "one power level": {"min_power_w": 0.7, "max_power_w": 0.7},

@@ -21,7 +21,9 @@ from solvers.search.slicing.knapsack import Offers
 MOST_USERS: Final = 6
 """Of one slice."""
 MOST_SUBCHANNELS: Final = 40
+MOST_SLICES: Final = 20
 MOST_PATTERNS: Final = 1_000_000
+MOST_BOXES: Final = 300_000
 DEVIATIONS: Final = 3
 VALUE, FIRST_COVER, FIRST_CUT = 0, 1, 1 + MOST_USERS
 ROWS: Final = FIRST_CUT + DEVIATIONS
@@ -70,6 +72,8 @@ class Patterns:
     def __init__(self, problem: SlicingProblem, limits: Limits, prices: Floats) -> None:
         if problem.subchannel_count > MOST_SUBCHANNELS:
             raise TooLargeError(f"it has over {MOST_SUBCHANNELS} sub-channels")
+        if problem.slice_count > MOST_SLICES:
+            raise TooLargeError(f"it has over {MOST_SLICES} slices")
         if problem.users_per_slice.max() > MOST_USERS:
             raise TooLargeError(f"a slice has over {MOST_USERS} users")
         self._problem, self._limits, self._prices = problem, limits, prices
@@ -103,6 +107,8 @@ class Patterns:
 
     def boxes(self, chosen: Integers) -> Records:
         """The widest box of each chosen pattern."""
+        if len(chosen) > MOST_BOXES // 2:
+            raise TooLargeError(f"{len(chosen):,} ways to share sub-channels could be the best")
         boxes, cell = np.zeros(len(chosen), BOX), self._problem.cell
         boxes["owner"], boxes["subchannels"], _, boxes["bound"] = (c[chosen] for c in self.offers)
         boxes["users"] = self._problem.users_per_slice[boxes["owner"]]

@@ -1,5 +1,6 @@
 """Lowering the bound step by step, while `search` raises the best value from what it turns up."""
 
+import contextlib
 import functools
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from bilevel.slicing import SlicingProblem, presets
 from solvers.journal import Journal
 from solvers.programming import highs
+from solvers.programming.exact.boxes import MOST_BOXES, TooLargeError
 from solvers.programming.exact.frontier import Frontier
 from solvers.programming.exact.master import solve_master, undominated
 from solvers.programming.limits import Limits
@@ -15,8 +17,8 @@ from solvers.search.slicing.rounds import Rounds
 
 _MARGIN = 1e-8
 """Added to every bound, for rounding and the referee's tolerance on power. Relative."""
-_MOST_BOXES = 300_000
 _MOST_COLUMNS = 2000
+_MOST_POWER_STEPS = 4096
 _REACH = 0.3
 """A step aims to close this share of the gap."""
 _FINE, _GRANTED = 0.04, 0.2
@@ -52,8 +54,10 @@ class Proof:
     def advance(self) -> bool:
         """Work for a while. False if there may be no more work for it."""
         frontier, gap = self._frontier, self.gap
-        if len(frontier.boxes) > _MOST_BOXES:
+        if len(frontier.boxes) > MOST_BOXES:
             self._rounds.play()
+            frontier.refine(np.inf, 0.0, False, 0)  # Drops what a better value has ruled out.
+            self._weigh()
             return False
         self._tolerance = min(self._tolerance, self.gap / 2)
         quota, target = 300 + len(frontier.boxes) // 3, self._bound - _REACH * gap
@@ -81,7 +85,7 @@ class Proof:
         frontier, value = self._frontier, self._rounds.value
         # Rounding budgets down can let two cliffs fit, so the steps grow finer with the work done.
         power_steps = max(4 * self._bound / max(self.gap, 1e-300), self.steps / 20)
-        frontier.weigh(value, int(np.clip(power_steps, 32, 4096)))
+        frontier.weigh(value, int(np.clip(power_steps, 32, _MOST_POWER_STEPS)))
         self._prove(frontier.potentials.max(initial=value))
 
     def _prove(self, bound: float) -> None:
@@ -98,10 +102,11 @@ class Proof:
         self._search(_LEAST_EFFORT + self.steps / _STEPS_A_SEARCH_EFFORT / 4)
         if self.gap < gap / 1.5:
             return
-        if sorted(self._priced_for) == sorted(self._rounds.annealer.best.users[0]):
-            self._must_fix, self._tolerance = True, max(self._tolerance, self.gap / 8)
-        else:
-            self._start()
+        if sorted(self._priced_for) != sorted(self._rounds.annealer.best.users[0]):
+            with contextlib.suppress(TooLargeError):
+                self._start()
+                return
+        self._must_fix, self._tolerance = True, max(self._tolerance, self.gap / 8)
 
     def _choose_among_fixed(self, target: float, is_tight: bool) -> None:
         """A decision has a box at or below the target, or it is one of the master's choices."""

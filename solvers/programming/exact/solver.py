@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from bilevel import Problem
 from bilevel.slicing import SlicingProblem
 from solvers.base import Options, Solver
 from solvers.programming import milp
@@ -11,7 +12,7 @@ from solvers.programming.exact.boxes import TooLargeError
 from solvers.programming.exact.proof import Proof, warm_up
 from solvers.programming.limits import Limits
 from solvers.run import Run
-from solvers.search.slicing.rounds import Rounds
+from solvers.search.slicing.rounds import MOST_SLICES, Rounds
 
 _FIRST_ROUNDS = 3
 _RELAXATION_SHARE = 0.6
@@ -32,6 +33,11 @@ class Exact(Solver):
     follower_use = "exact in solving"
     options: ExactOptions = ExactOptions()
 
+    def declines(self, problem: Problem) -> str | None:
+        if isinstance(problem, SlicingProblem) and problem.slice_count > MOST_SLICES:
+            return f"exact takes at most {MOST_SLICES} slices; milp gives a bound"
+        return super().declines(problem)
+
     def prepare(self) -> None:
         warm_up()
         milp.Milp().prepare()
@@ -47,17 +53,18 @@ class Exact(Solver):
         for _ in range(_FIRST_ROUNDS):
             if is_open(bound) and run.remaining > _RELAXATION_SHARE * run.budget:
                 rounds.play()
+        if is_open(bound):
+            bound = milp.prove(problem, run, milp.MilpOptions().gap, reports=False)
         if not is_open(bound):
             return
         try:
             proof = Proof(problem, run, rounds)
         except TooLargeError as reason:
             run.details["not_proved_because"] = f"{reason}, so its bound is the high-point one"
-            bound = milp.prove(problem, run, milp.MilpOptions().gap, reports=False)
             while is_open(bound):
                 rounds.play()
         else:
-            while is_open(proof.bound):
+            while is_open(min(bound, proof.bound)):
                 proof.advance()
                 run.bound(proof.bound)
             run.details["boxes_refined"] = proof.steps

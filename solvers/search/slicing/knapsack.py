@@ -24,6 +24,8 @@ class Knapsack:
     """
 
     def __init__(self, offers: Offers, slices: int, bonus: Floats, power_steps: int) -> None:
+        if ((offers.subchannels >= len(bonus)) | (offers.power_steps > power_steps)).any():
+            raise ValueError("an offer is larger than the knapsack")  # Kernels check no index.
         self.offers = offers
         self._fronts = [
             _front(*offers, owner, len(bonus), power_steps + 1) for owner in range(slices)

@@ -11,6 +11,8 @@ from solvers.search.slicing.moves import Chains
 from solvers.search.slicing.probes import Prober
 from solvers.search.slicing.samples import Pool, Samples
 
+MOST_SLICES = 200
+"""Past this, the dynamic program takes longer than most budgets."""
 _FIRST_EFFORT, _EFFORT_GROWTH, _MOST_EFFORT = 15.0, 1.45, 2000.0
 """A unit of effort is about seven calls of each slice's follower."""
 _PROBES = 5.0

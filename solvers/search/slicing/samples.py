@@ -39,7 +39,9 @@ class Pool:
             np.concatenate, zip(self._kept.at(self._knapsack.front()), *parts, strict=True)
         )
         samples = Samples(*joined)
-        self._keep(samples.at(np.isfinite(samples.value) & samples.held.any(axis=1)))
+        # A chain that overspends may give one slice more than the whole cell has.
+        affordable = samples.budget_w <= self._market.cell.total_power_w * (1 + 1e-8)
+        self._keep(samples.at(affordable & np.isfinite(samples.value) & samples.held.any(axis=1)))
 
     def _offers(self, owner: Integers, size: Integers, budget_w: Floats, value: Floats) -> Offers:
         count_steps = -(-size * self._count_steps // self._market.problem.subchannel_count)

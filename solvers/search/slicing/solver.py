@@ -1,11 +1,12 @@
 """`search` for the slicing model as it stands in docs/slicing.md."""
 
+from bilevel import Problem
 from bilevel.slicing import SlicingProblem
 from solvers.base import Solver
 from solvers.programming.exact.boxes import TooLargeError
 from solvers.programming.exact.proof import Proof, warm_up
 from solvers.run import Run
-from solvers.search.slicing.rounds import Rounds
+from solvers.search.slicing.rounds import MOST_SLICES, Rounds
 
 _RESPONSES_UNAIDED = 70_000
 """About a second on the paper's cell. The windows that guesses have missed by then are rare."""
@@ -20,6 +21,11 @@ class Search(Solver):
     accepts = (SlicingProblem,)
     needs_standard_model = True
     follower_use = "exact in solving"
+
+    def declines(self, problem: Problem) -> str | None:
+        if isinstance(problem, SlicingProblem) and problem.slice_count > MOST_SLICES:
+            return f"search's method for slicing takes at most {MOST_SLICES} slices"
+        return super().declines(problem)
 
     def prepare(self) -> None:
         warm_up()

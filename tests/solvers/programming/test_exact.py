@@ -7,6 +7,7 @@ import pytest
 import bilevel
 import solvers
 from bilevel.slicing.presets import medium
+from bilevel.slicing.problem import from_document
 from solvers.journal import Journal
 from solvers.programming.exact.frontier import Frontier
 from solvers.programming.exact.master import solve_master, undominated
@@ -96,6 +97,16 @@ def test_a_cell_past_its_limits_gets_the_high_point_bound_and_the_reason():
     assert result.bound == pytest.approx(solvers.solve(problem, "milp", 600).bound, rel=1e-3)
     greedy = solvers.solve(problem, "max-rate", 600)
     assert verdict.value > bilevel.referee(problem, greedy.solution).value
+
+
+def test_a_cell_with_too_many_open_patterns_gets_the_high_point_bound():
+    document = variant(users=(1,)).document()
+    gains_db = np.random.default_rng(0).normal(-85, 3, (6, 24)).tolist()
+    document["slices"][0]["users"] = [{"desired_rate_mbps": 4, "gain_db": g} for g in gains_db]
+    problem = from_document(document)
+    result, _ = solved(problem, "max_evaluations=1500")
+    assert "ways to share sub-channels" in result.details["not_proved_because"]
+    assert result.bound <= solvers.solve(problem, "milp", 600).bound * (1 + 1e-9)
 
 
 def random_columns(rng, count):

@@ -48,6 +48,13 @@ def test_it_is_never_worse_than_a_rule(case):
     assert earned(problem, "search:max_evaluations=1000") >= best_rule * (1 - 1e-12)
 
 
+@pytest.mark.parametrize("solver", ["search", "exact"])
+@pytest.mark.parametrize("total_w", [0.12, 0.3, 0.5])
+def test_chains_may_overspend_a_cell_that_cannot_pay_for_its_subchannels(solver, total_w):
+    problem = variant(total_power_w=total_w)
+    assert earned(problem, f"{solver}:max_evaluations=8000") >= earned(problem, "max-rate")
+
+
 def test_it_beats_the_rules_on_a_large_cell():
     problem = large(0, 0, "validation")
     best_rule = max(earned(problem, rule) for rule in [*RULES, "fixed"])
