@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from bilevel.admission.scenario import Scenario
 from bilevel.admission.trace import Records, Trace
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import fused_kernel, lean_kernel
 from bilevel.variables import Flags, Floats, Integers
 
 FIT_TOLERANCE: Final = 1e-9
@@ -38,7 +38,7 @@ SERVING: Final = np.dtype(
 _LINK: Final = np.dtype(
     [
         ("pause_row", np.uint64),
-        ("free_quanta", np.int64),
+        ("room_quanta", np.int64),  # What is free, and the slack by which a request may exceed it.
         ("slack_quanta", np.int64),
         ("quanta_per_unit", np.float64),
         ("durations_known", np.bool_),
@@ -81,7 +81,8 @@ def start(scenario: Scenario, trace: Trace, first_row: int = 0) -> Simulation:
     """An empty link, with the deployment in `first_row` waiting."""
     quanta_per_unit = 2.0 ** (52 - math.frexp(scenario.capacity)[1])
     free_quanta = int(scenario.capacity * quanta_per_unit)
-    given = len(trace), free_quanta, int(FIT_TOLERANCE * free_quanta), quanta_per_unit
+    slack_quanta = int(FIT_TOLERANCE * free_quanta)
+    given = len(trace), free_quanta + slack_quanta, slack_quanta, quanta_per_unit
     link = np.array(
         [(*given, scenario.durations_known, first_row, 0, first_row, 0, first_row)], _LINK
     )
@@ -123,19 +124,19 @@ def request(state: Simulation) -> Request:
 
 @lean_kernel
 def free_bandwidth(state: Simulation) -> float:
-    return max(state.link[0].free_quanta, 0) / state.link[0].quanta_per_unit
-
-
-@lean_kernel
-def _requested_quanta(state: Simulation) -> int:
     link = state.link[0]
-    quanta = state.rows[link.row].bandwidth * link.quanta_per_unit
-    return int(min(quanta, _MORE_THAN_ANY_LINK_QUANTA))
+    return max(link.room_quanta - link.slack_quanta, 0) / link.quanta_per_unit
+
+
+@fused_kernel
+def _quanta(bandwidth: float, quanta_per_unit: float) -> int:
+    return int(min(bandwidth * quanta_per_unit, _MORE_THAN_ANY_LINK_QUANTA))
 
 
 @lean_kernel
 def fits(state: Simulation) -> bool:
-    return _requested_quanta(state) - state.link[0].slack_quanta <= state.link[0].free_quanta
+    link = state.link[0]
+    return _quanta(state.rows[link.row].bandwidth, link.quanta_per_unit) <= link.room_quanta
 
 
 @lean_kernel
@@ -170,30 +171,66 @@ def reward(state: Simulation, granted: bool) -> float:
     return (price if granted else -penalty * (row.parent >= 0)) * row.bandwidth * row.duration
 
 
+@fused_kernel
+def _answer(state: Simulation, index: np.uint64, room: int, quanta: int, accept: bool) -> int:
+    """Answer one row, and give the room that is left, in quanta."""
+    ring, granted = state.returning_quanta, accept & (quanta <= room)
+    ring[np.uint64(state.rows[index].release) & np.uint64(len(ring) - 1)] += quanta * granted
+    state.accepted[index] = granted
+    return room - quanta * granted
+
+
+@fused_kernel
+def _pick_up(state: Simulation, index: np.uint64) -> int:
+    """The quanta that are free again at this row."""
+    place = index & np.uint64(len(state.returning_quanta) - 1)
+    quanta, state.returning_quanta[place] = state.returning_quanta[place], 0
+    return quanta
+
+
+@fused_kernel
+def _move_on(state: Simulation, index: np.uint64, room: int) -> None:
+    """Stop at the next request after this row. Refused deployments issue no scale requests."""
+    while True:
+        index += _ONE
+        room += _pick_up(state, index)
+        if index >= np.uint64(len(state.rows)) or state.accepted[state.rows[index].parent]:
+            break
+    link = state.link[0]
+    link.row, link.room_quanta = index, room
+
+
 @lean_kernel
 def advance(state: Simulation, accept: bool) -> float:
     """Answer the waiting request and move to the next. Returns the answer's `reward`.
 
-    What does not fit is refused. Scale requests of refused deployments are passed over.
+    What does not fit is refused.
     """
-    link, ring = state.link[0], state.returning_quanta
-    index, mask = link.row, np.uint64(len(ring) - 1)
-    row = state.rows[index]
-    granted = accept & fits(state)
-    earned = reward(state, granted)
-    taken_quanta = _requested_quanta(state) * granted
-    free_quanta = link.free_quanta - taken_quanta
-    ring[row.release & mask] += taken_quanta
-    state.accepted[index] = granted
-    while True:
-        index += _ONE
-        free_quanta += ring[index & mask]
-        ring[index & mask] = 0
-        if index >= np.uint64(len(state.rows)) or state.accepted[state.rows[index].parent]:
-            break
-    link.row, link.free_quanta = index, free_quanta
+    link = state.link[0]
+    quanta = _quanta(state.rows[link.row].bandwidth, link.quanta_per_unit)
+    room = _answer(state, link.row, link.room_quanta, quanta, accept)
+    earned = reward(state, state.accepted[link.row])
+    _move_on(state, link.row, room)
     link.decisions += 1
     return earned
+
+
+@lean_kernel
+def accept_all(state: Simulation) -> None:
+    """`advance(state, True)` while a request waits, without a branch that depends on the trace."""
+    link = state.link[0]
+    index, end, room, per_unit = link.row, link.pause_row, link.room_quanta, link.quanta_per_unit
+    if index >= end:
+        return
+    decisions = 0
+    while index < end:
+        row = state.rows[index]
+        is_asked = state.accepted[row.parent]
+        room += _pick_up(state, index)
+        room = _answer(state, index, room, _quanta(row.bandwidth, per_unit), is_asked)
+        index, decisions = index + _ONE, decisions + is_asked
+    _move_on(state, end - _ONE, room)
+    link.decisions += decisions
 
 
 @lean_kernel

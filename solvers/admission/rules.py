@@ -6,6 +6,7 @@ from bilevel.admission import Scenario
 from bilevel.admission.simulator import (
     FIT_TOLERANCE,
     Simulation,
+    accept_all,
     advance,
     free_bandwidth,
     list_in_service,
@@ -29,7 +30,7 @@ class Fifo(CompiledPolicy[None]):
         return None
 
     def play(self, state: Simulation, fitted: None, rng: np.random.Generator) -> None:
-        _accept_all(state)
+        accept_all(state)
 
 
 class Rand1(CompiledPolicy[float]):
@@ -69,12 +70,6 @@ class Peak(CompiledPolicy[Floats]):
 
     def play(self, state: Simulation, fitted: Floats, rng: np.random.Generator) -> None:
         _reserve_peaks(state, fitted)
-
-
-@lean_kernel
-def _accept_all(state: Simulation) -> None:
-    while waiting(state):
-        advance(state, True)
 
 
 @kernel

@@ -37,6 +37,11 @@ def test_follower_against_scip(benchmark, summary, peer):
             model = build_model(scip, problem.cell, owner, subchannels, leader[0, size + owner])
             model.setParam("limits/time", SCIP_LIMIT_S)
             theirs_s.append(timeit.timeit(model.optimize, number=1))
+            if value > model.getDualbound() + 1e-4:
+                # SCIP's presolve has cut off the optimum of such a model. Solve it again, untimed.
+                model.freeTransform()
+                model.setParam("presolving/maxrounds", 0)
+                model.optimize()
             assert model.getPrimalbound() - 1e-4 <= value <= model.getDualbound() + 1e-4
     benchmark(problem.respond, whole)
     medians = {"ours": statistics.median(ours_s), "theirs": statistics.median(theirs_s)}

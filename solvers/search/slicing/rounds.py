@@ -3,6 +3,7 @@
 import numpy as np
 
 from bilevel.slicing import SlicingProblem
+from solvers.rules.fixed import Fixed
 from solvers.rules.slicing import Demand, Equal, MaxRate
 from solvers.run import Run
 from solvers.search.slicing.annealing import Annealer, joined
@@ -11,6 +12,8 @@ from solvers.search.slicing.moves import Chains
 from solvers.search.slicing.probes import Prober
 from solvers.search.slicing.samples import Pool, Samples
 
+_RULES = Fixed(), MaxRate(), Demand(), Equal()
+"""Its starts, the likeliest to be good first."""
 MOST_SLICES = 200
 """Past this, the dynamic program takes longer than most budgets."""
 _FIRST_EFFORT, _EFFORT_GROWTH, _MOST_EFFORT = 15.0, 1.45, 2000.0
@@ -28,14 +31,15 @@ class Rounds:
     """Better decisions are reported at once. Without sub-channels to give, there is no round."""
 
     def __init__(self, problem: SlicingProblem, run: Run) -> None:
-        rules = np.array([rule().decide(problem, run.rng) for rule in (MaxRate, Demand, Equal)])
-        problem.repair_leader(rules)
-        run.report(problem.solution(rules[0]))
+        usable = [rule for rule in _RULES if not rule.declines(problem)]
+        problem.repair_leader(first := usable[0].decide(problem, run.rng)[np.newaxis])
+        run.report(problem.solution(first[0]))
+        problem.repair_leader(others := np.array([r.decide(problem, run.rng) for r in usable[1:]]))
         self.market = Market(problem, run)
-        self.annealer = Annealer(self.market, rules[0])
+        self.annealer = Annealer(self.market, first[0])
         self.pool = Pool(self.market)
         self._prober = Prober(self.market)
-        self._rules = rules[1:]
+        self._rules = others
         self._effort = _FIRST_EFFORT / np.clip(self.market.income.size / 2000, 1, 5)
 
     @property

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import bilevel
+from bilevel.admission import simulator
 from tests.bilevel.admission.oracle import heap_revenue, requests_of, variant
 
 DATA = Path(__file__).parents[2] / "data" / "admission"
@@ -68,3 +69,18 @@ def test_occupancy_is_the_mean_bandwidth_in_each_span():
         overlap = np.minimum(edges[1:], time + duration) - np.maximum(edges[:-1], time)
         expected[(index == 2) + (parent >= 0)] += bandwidth * overlap.clip(0) / np.diff(edges)
     assert np.array(layers) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("pause_rows", [1, 7, 10**6])
+def test_accepting_all_at_once_equals_advancing_one_by_one(pause_rows):
+    problem = bilevel.load("scenario-2").drawn(0, deployments=10)
+    quick, stepped = (simulator.start(problem.scenario, problem.trace) for _ in range(2))
+    for row in range(0, len(problem.trace) + pause_rows, pause_rows):
+        for state in (quick, stepped):
+            simulator.pause_at(state, row)
+        simulator.accept_all(quick)
+        while simulator.waiting(stepped):
+            simulator.advance(stepped, True)
+        assert quick.link.tolist() == stepped.link.tolist()
+    assert quick.accepted.tolist() == stepped.accepted.tolist()
+    assert not simulator.waiting(quick)
