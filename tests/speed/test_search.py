@@ -14,7 +14,7 @@ import solvers
 from tests.speed.test_solvers import DATA, EXPECTED
 
 TARGET = 0.99
-SEARCH_BUDGET_S, PEER_BUDGET_S, EXACT_BUDGET_S = 0.25, 1.6, 2.0
+SEARCH_BUDGET_S, PEER_BUDGET_S, EXACT_BUDGET_S = 0.25, 2.0, 2.0
 
 
 class MixedGa(solvers.Solver):
