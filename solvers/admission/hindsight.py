@@ -6,7 +6,6 @@ Descent and HiGHS only propose prices. Every bound reported is worked out from t
 import functools
 import math
 
-import highspy
 import numpy as np
 
 from bilevel.admission import AdmissionProblem, presets
@@ -15,6 +14,7 @@ from solvers.admission.descent import Descent
 from solvers.admission.packing import Packing, bound, income_bound, load, pack
 from solvers.admission.polish import Polish
 from solvers.base import Solver
+from solvers.programming.highs import allow_one_thread
 from solvers.run import Run
 
 _GAP = 1e-7
@@ -90,8 +90,7 @@ def _close(bracket: _Bracket, packing: Packing, run: Run, most_steps: float) -> 
 
 @functools.cache
 def _warm_up() -> None:
-    # HiGHS refuses to run on one thread in a process where it has already run on more.
-    highspy.Highs.resetGlobalScheduler(True)
+    allow_one_thread()
     problem = presets.paper("scenario-1").drawn(0, purpose="train", deployments=5)
     packing = pack(problem.scenario, problem.trace)
     descent = Descent(packing)

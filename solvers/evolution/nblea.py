@@ -1,6 +1,5 @@
 """NBLEA, the nested bi-level evolutionary algorithm of Sinha, Malo and Deb (2014)."""
 
-import functools
 from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt
@@ -10,7 +9,7 @@ from bilevel import BilevelProblem
 from solvers.base import FollowerUse, Options, Solver
 from solvers.evolution.follower import EvolvedFollowers
 from solvers.evolution.leader import NestedProblem, Respond, SteadyStateLeader
-from solvers.rehearsal import rehearse
+from solvers.rehearsal import rehearse_once
 from solvers.run import Run
 
 PopulationSize = Annotated[int, Field(ge=3, le=10_000)]
@@ -36,7 +35,7 @@ class NbleaExact(Solver):
     options: LeaderOptions = LeaderOptions()
 
     def prepare(self) -> None:
-        _warm_up(NbleaExact, max_evaluations=100)
+        rehearse_once(NbleaExact, population=3, max_evaluations=100)
 
     def solve(self, problem: BilevelProblem, run: Run) -> None:
         first = problem.leader.space.sample(run.rng, 1)
@@ -69,7 +68,7 @@ class Nblea(NbleaExact):
     options: NestedOptions = NestedOptions()
 
     def prepare(self) -> None:
-        _warm_up(Nblea, max_evaluations=2000, follower_generations=10)
+        rehearse_once(Nblea, population=3, max_evaluations=2000, follower_generations=10)
 
     def responder(self, problem: BilevelProblem, run: Run) -> Respond:
         size, generations = self.options.follower_population, self.options.follower_generations
@@ -87,8 +86,3 @@ class _OutOfTime(Termination):
     def _update(self, algorithm: Any) -> float:
         before_s, self._last_s = self._last_s, self._run.elapsed
         return float(self._run.remaining <= self._last_s - before_s)
-
-
-@functools.cache
-def _warm_up(solver_class: type[Solver], **options: int) -> None:
-    rehearse(solver_class(population=3, **options))

@@ -1,5 +1,6 @@
 """HiGHS through Pyomo, as the slicing models use it."""
 
+import math
 from typing import Any
 
 import highspy
@@ -31,6 +32,15 @@ def new_highs() -> Highs:
 def allow_one_thread() -> None:
     """HiGHS refuses to run on one thread in a process where it has already run on more."""
     highspy.Highs.resetGlobalScheduler(True)
+
+
+def dual_bound(results: Any) -> float:
+    """What a solve proved of a maximum, for a model in which doing nothing earns 0.
+
+    A bound below 0 can then only be a numerical failure, and counts as none: infinite.
+    """
+    bound = results.objective_bound
+    return bound if bound is not None and bound >= 0 else math.inf
 
 
 def dot(weights: Floats, variables: list[Any]) -> LinearExpression:

@@ -18,7 +18,7 @@ import pyomo.environ as pyo
 from pyomo.core.expr import LinearExpression
 
 from bilevel.variables import UNASSIGNED, Flags, Floats, Integers
-from solvers.programming.highs import OPTIONS, dot, new_highs
+from solvers.programming.highs import OPTIONS, dot, dual_bound, new_highs
 from solvers.programming.limits import Limits
 from solvers.programming.water import tangent
 
@@ -140,9 +140,7 @@ class Relaxation:
         results = self._highs.solve(
             self.model, time_limit=time_limit_s, rel_gap=gap, solver_options=options
         )
-        # Serving nobody is feasible and earns 0, so a lower bound can only be a numerical failure.
-        proved = results.objective_bound is not None and results.objective_bound >= 0
-        bound = results.objective_bound * (1 + _SLACK) + _SLACK if proved else math.inf
+        bound = dual_bound(results) * (1 + _SLACK) + _SLACK
         if results.incumbent_objective is None:
             return bound * self.value_unit, None
         value, blocks = results.solution_loader.get_vars(), list(self.model.user.values())

@@ -46,8 +46,10 @@ class Frontier:
         self.weigh(value, 32)
 
     def weigh(self, value: float, power_steps: int) -> None:
-        """Find each box's potential, the best that a decision with it could earn, and drop those
-        that cannot beat `value`."""
+        """Find each box's potential: the best that a decision with it could earn.
+
+        The next `refine` drops the boxes whose potential is not above `value`.
+        """
         self._step_w = self.total_power_w / power_steps
         boxes = self.boxes
         offers = Offers(*self._places(boxes, self._step_w), boxes["bound"].copy())

@@ -1,12 +1,10 @@
 """The master problem, in Pyomo: one box for each slice, with no sub-channel given twice."""
 
-import math
-
 import numpy as np
 import pyomo.environ as pyo
 
 from bilevel.variables import Integers
-from solvers.programming.highs import dot, new_highs
+from solvers.programming.highs import dot, dual_bound, new_highs
 from solvers.search.slicing.samples import Samples
 
 _OBJECTIVE_SIZE = 1e3
@@ -29,10 +27,7 @@ def solve_master(
     model.rows.add(dot(columns.budget_w / total_power_w, takes) <= 1)
     model.value = pyo.Objective(expr=dot(columns.value / unit, takes), sense=pyo.maximize)
     results = new_highs().solve(model, time_limit=time_limit_s, rel_gap=_SLACK)
-
-    # Taking nothing is feasible and earns 0, so a lower bound can only be a numerical failure.
-    proved = results.objective_bound is not None and results.objective_bound >= 0
-    bound = results.objective_bound * (1 + _SLACK) * unit if proved else math.inf
+    bound = dual_bound(results) * (1 + _SLACK) * unit
     if results.incumbent_objective is None:
         return bound, np.zeros(0, np.int64)
     value = results.solution_loader.get_vars()
@@ -41,9 +36,8 @@ def solve_master(
 
 def undominated(columns: Samples) -> Integers:
     """The columns that no other with the same slice and sub-channels beats with less power."""
-    kinds = np.unique(np.column_stack([columns.owner, columns.held]), axis=0, return_inverse=True)[
-        1
-    ]
+    slice_and_set = np.column_stack([columns.owner, columns.held])
+    _, kinds = np.unique(slice_and_set, axis=0, return_inverse=True)
     order = np.lexsort((-columns.value, columns.budget_w, kinds))
     # Ranks that rise with the kind first, so that one running maximum serves every kind.
     rank = np.argsort(np.lexsort((-columns.budget_w, columns.value, kinds)))[order]

@@ -73,13 +73,14 @@ class Proof:
             self._choose_among_fixed(target, steps < quota)
         elif self.gap > 0.95 * gap:
             is_fine = self._tolerance < _FINE * self.gap
-            if (
-                is_stuck and is_fine
-            ) or self._bound - frontier.granted_value() < _GRANTED * self.gap:
+            if (is_stuck and is_fine) or self._is_nearly_granted():
                 self._change_tack()
             elif not is_fine:
                 self._tolerance /= 1.4 if is_stuck else 1.1
         return self.gap > 0 and not (self._must_fix and steps == 0)
+
+    def _is_nearly_granted(self) -> bool:
+        return self._bound - self._frontier.granted_value() < _GRANTED * self.gap
 
     def _weigh(self) -> None:
         frontier, value = self._frontier, self._rounds.value

@@ -1,7 +1,6 @@
 """The general `search`: restarts of a global method and a local descent on the leader."""
 
 import contextlib
-import functools
 import itertools
 
 import numpy as np
@@ -12,7 +11,7 @@ from bilevel.numerical.differences import Differences
 from bilevel.numerical.landscape import Landscape
 from bilevel.variables import Floats
 from solvers.base import FollowerUse, Solver
-from solvers.rehearsal import rehearse
+from solvers.rehearsal import rehearse_once
 from solvers.run import Run
 from solvers.search.general.annealing import anneal
 from solvers.search.general.cma import cma_es, default_population
@@ -38,7 +37,7 @@ class Search(Solver):
     follower_use: FollowerUse = "own"
 
     def prepare(self) -> None:
-        _warm_up()
+        rehearse_once(Search, max_evaluations=600)
 
     def set_up(self, problem: Problem) -> None:
         is_exact = isinstance(problem, BilevelProblem) and problem.has_exact_follower
@@ -98,8 +97,3 @@ def _descend(nested: Nested, start: Floats) -> None:
     if nested.best.rank < before.rank:
         _descent(landscape, _NARROW)(landscape, landscape.at(nested.best.position))
         nested.settle()
-
-
-@functools.cache
-def _warm_up() -> None:
-    rehearse(Search(max_evaluations=600))
