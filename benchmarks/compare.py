@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from benchmarks import cli
-from benchmarks.suites import DEFAULT_SUITES, SUITES
+from benchmarks.planning.suites import DEFAULT_SUITES, SUITES
 
 if TYPE_CHECKING:
-    from benchmarks.plans import Plan
+    from benchmarks.planning.plans import Plan
     from bilevel import Problem
 
 _DEFAULTS = {"instances": 10, "seeds": 1, "seed": 0, "memory": cli.DEFAULT_MEMORY_GB}
@@ -88,7 +88,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _list(args: argparse.Namespace) -> int:
-    from benchmarks import listing
+    from benchmarks.planning import listing
 
     with cli.chatter_aside():
         text = listing.text(args.solvers)
@@ -97,7 +97,7 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _plan(args: argparse.Namespace) -> tuple["Plan", dict[str, "Problem"]]:
-    from benchmarks import planning
+    from benchmarks.planning import planner
     from benchmarks.studies import file, sweeps
     from bilevel.errors import blaming
 
@@ -111,11 +111,11 @@ def _plan(args: argparse.Namespace) -> tuple["Plan", dict[str, "Problem"]]:
         cli.say("With --problems, only those run: --suite is not used.")
     suites = args.suite or DEFAULT_SUITES
     seeds = list(range(args.seed, args.seed + args.seeds))
-    request = planning.Request(
+    request = planner.Request(
         suites, args.problems, args.instances, args.solvers, seeds, cli.budget_s(args), args.memory
     )
     with blaming(args.study) if args.study else nullcontext():
-        return sweeps.plan(request, swept) if swept else planning.plan(request)
+        return sweeps.plan(request, swept) if swept else planner.plan(request)
 
 
 def _require_dask() -> None:
@@ -126,10 +126,10 @@ def _require_dask() -> None:
 
 
 def _compare(args: argparse.Namespace) -> int:
-    from benchmarks import manifest
+    from benchmarks.results import manifest
+    from benchmarks.results.store import Store
     from benchmarks.running import comparison
     from benchmarks.running.pool import available_cores
-    from benchmarks.store import Store
 
     cores = len(available_cores())
     jobs = args.jobs or cores

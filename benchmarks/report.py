@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _report(folder: Path, pdf: bool | None) -> int:
     from benchmarks.reporting import publish
-    from benchmarks.store import Store
+    from benchmarks.results.store import Store
 
     store = Store(folder)
     for_print = store.has_paper() if pdf is None else pdf

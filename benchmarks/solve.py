@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from benchmarks import cli
 
 if TYPE_CHECKING:
-    from benchmarks.records import Record
+    from benchmarks.results.records import Record
     from bilevel import Problem
 
 
@@ -57,7 +57,8 @@ def _solve(args: argparse.Namespace) -> int:
 
 def _run(args: argparse.Namespace) -> "Record":
     import bilevel
-    from benchmarks import entrants, kinds, records
+    from benchmarks.planning import entrants, kinds
+    from benchmarks.results import records
     from benchmarks.running import preparation, trial
 
     problem = bilevel.load(args.problem)

@@ -11,8 +11,8 @@ from distributed import Client, Future, KilledWorker, as_completed
 
 from benchmarks import cli
 from benchmarks.cluster import parcels, worker
-from benchmarks.plans import Trial
-from benchmarks.records import Record
+from benchmarks.planning.plans import Trial
+from benchmarks.results.records import Record
 from bilevel import InputError, Problem
 
 _GO_ON = "Finished trials are kept; repeat the command with the same --out"

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks import fingerprints
-from benchmarks.entrants import Entrant, with_options
-from benchmarks.plans import Trial
-from benchmarks.records import Record
+from benchmarks.planning import fingerprints
+from benchmarks.planning.entrants import Entrant, with_options
+from benchmarks.planning.plans import Trial
+from benchmarks.results.records import Record
 from bilevel import InputError, Problem, catalog, scripts
 from bilevel.problem import Generator
 from rl import models

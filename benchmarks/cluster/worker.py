@@ -15,7 +15,7 @@ from typing import Any
 from distributed import get_worker
 
 from benchmarks.cluster.parcels import Job, Parcel
-from benchmarks.records import Record
+from benchmarks.results.records import Record
 from bilevel import InputError
 from bilevel.errors import blaming
 

@@ -1,16 +1,17 @@
 """The report: stored results become a list of blocks, and the blocks become a page."""
 
-from benchmarks import results, scores
 from benchmarks.reporting import document, latex, page, rendering, style, terminal
 from benchmarks.reporting.blocks import Figure, Table
 from benchmarks.reporting.printing import paper
-from benchmarks.store import FIGURES, PAGE, PAPER, RESULTS, TABLES, Store
+from benchmarks.results import finished
+from benchmarks.results.store import FIGURES, PAGE, PAPER, RESULTS, TABLES, Store
+from benchmarks.statistics import scores
 from bilevel import InputError
 
 
-def publish(store: Store, for_print: bool = False) -> results.Results:
+def publish(store: Store, for_print: bool = False) -> finished.Results:
     """Write the page with its figures and tables, and print a summary and the page's path."""
-    stored = results.load(store)
+    stored = finished.load(store)
     if not (groups := scores.groups(stored.complete())):
         raise InputError(
             f"{store.trials_path}: expected an instance with all its trials, found none; "
@@ -32,7 +33,7 @@ def publish(store: Store, for_print: bool = False) -> results.Results:
     tables = [block for block in blocks if isinstance(block, Table)]
     store.replace_all(
         TABLES,
-        {f"{each.name}.csv": results.csv_text(each.rows) for each in tables}
+        {f"{each.name}.csv": finished.csv_text(each.rows) for each in tables}
         | {f"{each.name}.tex": latex.table(each) for each in tables},
     )
     path = store.write(PAGE, page.render(blocks, figure_files, stored.manifest))

@@ -9,12 +9,12 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.ticker import MaxNLocator
 
-from benchmarks.records import Refereed
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Figure
 from benchmarks.reporting.wording import counted, number, short
-from benchmarks.scores import Group
-from benchmarks.store import Store
+from benchmarks.results.records import Refereed
+from benchmarks.results.store import Store
+from benchmarks.statistics.scores import Group
 from bilevel.slicing import SlicingProblem
 
 _MOST_USERS_NAMED = 30

@@ -4,8 +4,8 @@ import numpy as np
 
 from benchmarks.reporting import findings, paired, plots, profiles, ranks, style, tables
 from benchmarks.reporting.blocks import Block, Chapter
-from benchmarks.scores import Group
-from benchmarks.store import Store
+from benchmarks.results.store import Store
+from benchmarks.statistics.scores import Group
 
 
 def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chapter:

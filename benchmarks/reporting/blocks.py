@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import matplotlib.figure
 
 from benchmarks.reporting.wording import counted
-from benchmarks.scores import Group
+from benchmarks.statistics.scores import Group
 
 Row = dict[str, Any]
 

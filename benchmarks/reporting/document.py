@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 
-from benchmarks.manifest import Manifest
 from benchmarks.reporting import (
     admission,
     anytime,
@@ -19,8 +18,9 @@ from benchmarks.reporting import (
     tables,
 )
 from benchmarks.reporting.blocks import Block, Chapter, Contents, Heading, Listing, Paragraph
-from benchmarks.scores import Group
-from benchmarks.store import Store
+from benchmarks.results.manifest import Manifest
+from benchmarks.results.store import Store
+from benchmarks.statistics.scores import Group
 
 GROUP_CHAPTERS = {"slicing": slicing.chapter, "admission": admission.chapter}
 """Functions of (group, file name prefix, styles, store). Other kinds get `anytime.chapter`."""

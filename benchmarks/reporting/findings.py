@@ -4,7 +4,6 @@ import functools
 import math
 from collections import Counter, defaultdict
 
-from benchmarks import statistics
 from benchmarks.reporting.blocks import Paragraph
 from benchmarks.reporting.wording import (
     counted,
@@ -16,9 +15,10 @@ from benchmarks.reporting.wording import (
     open_gap,
     percent,
 )
-from benchmarks.results import Finished
-from benchmarks.scores import Group, Standing
-from benchmarks.statistics import FEWEST_UNITS, Estimate
+from benchmarks.results.finished import Finished
+from benchmarks.statistics import inference
+from benchmarks.statistics.inference import FEWEST_UNITS, Estimate
+from benchmarks.statistics.scores import Group, Standing
 
 _INSTANT_S = 1e-3
 """Who is first below this depends on the machine more than on the solver."""
@@ -51,7 +51,7 @@ def winner(group: Group, quantity: str = "refereed value") -> str:
     if not answering:
         return "No solver has a feasible answer."
     first, *others = answering
-    name, value = named(first.label), _with_interval(statistics.estimate(first.final), label=True)
+    name, value = named(first.label), _with_interval(inference.estimate(first.final), label=True)
     if first.instance_count < len(group.instances):
         value += f" on the {first.instance_count} of {len(group.instances)} that it supports"
     if not others:
@@ -84,7 +84,7 @@ def winner(group: Group, quantity: str = "refereed value") -> str:
 @functools.lru_cache(1024)
 def _lead(first: Standing, second: Standing, checkpoint: int = -1) -> Estimate:
     sign = first.group.sign
-    return statistics.advantage(*(sign * s.curve.iloc[:, checkpoint] for s in (first, second)))
+    return inference.advantage(*(sign * s.curve.iloc[:, checkpoint] for s in (first, second)))
 
 
 def _by(first: Standing, second: Standing) -> str:
@@ -240,4 +240,4 @@ def _with_interval(estimate: Estimate, digits: int = 4, label: bool = False) -> 
     if estimate.units < 2:
         return mean
     span = interval(estimate.low, estimate.high, digits)
-    return f"{mean} ({f'{statistics.CONFIDENCE:.0%} interval ' * label}{span})"
+    return f"{mean} ({f'{inference.CONFIDENCE:.0%} interval ' * label}{span})"

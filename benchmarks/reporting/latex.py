@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from benchmarks.manifest import FORMAT
 from benchmarks.reporting.blocks import Column, Table
+from benchmarks.results.manifest import FORMAT
 
 _LONG_TEXT = 30
 _COMMANDS = {

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from benchmarks.reporting import plots, style, tables
 from benchmarks.reporting.blocks import Block, Chapter, Column, Paragraph, Row, Table, column
 from benchmarks.reporting.wording import counted, duration, listed, named, number, short
-from benchmarks.scores import Group, Standing
+from benchmarks.statistics.scores import Group, Standing
 
 _DIGITS = 6
 _MOST_NAMED = 5

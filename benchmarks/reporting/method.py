@@ -1,10 +1,10 @@
 """The closing sections: the rules of the comparison, and what it ran on."""
 
-from benchmarks import statistics
-from benchmarks.manifest import Manifest
 from benchmarks.reporting.blocks import Block, Listing, Paragraph
 from benchmarks.reporting.wording import budgets, counted, duration, listed
-from benchmarks.scores import Group
+from benchmarks.results.manifest import Manifest
+from benchmarks.statistics import inference
+from benchmarks.statistics.scores import Group
 from solvers.journal import SILENCE_LIMIT_S
 
 _REFEREE = (
@@ -33,10 +33,10 @@ _BOUNDS = (
     "a certified value contradicts is dropped, and its trial is an error."
 )
 _STATISTICS = (
-    f"Seeds are averaged first, and instances are then resampled {statistics.RESAMPLES:,} times "
-    f"for {statistics.CONFIDENCE:.0%} bootstrap intervals; in a group of one instance the seeds "
+    f"Seeds are averaged first, and instances are then resampled {inference.RESAMPLES:,} times "
+    f"for {inference.CONFIDENCE:.0%} bootstrap intervals; in a group of one instance the seeds "
     "are. A solver is called best only if, against every other, on at least "
-    f"{statistics.FEWEST_UNITS} that both ran, the interval of their paired difference excludes "
+    f"{inference.FEWEST_UNITS} that both ran, the interval of their paired difference excludes "
     "zero. That can hold even where their own intervals overlap."
 )
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import jinja2
 
-from benchmarks.manifest import FORMAT, Manifest
 from benchmarks.reporting.blocks import Block
 from benchmarks.reporting.wording import NAME_END, NAME_START, budgets, counted
+from benchmarks.results.manifest import FORMAT, Manifest
 
 TITLE = "A refereed comparison of solvers"
 

@@ -4,10 +4,10 @@ import math
 
 import pandas as pd
 
-from benchmarks import statistics
 from benchmarks.reporting.blocks import Column, Table, column
 from benchmarks.reporting.wording import MISSING, counted, interval, number
-from benchmarks.scores import Group
+from benchmarks.statistics import inference
+from benchmarks.statistics.scores import Group
 
 _SMALLEST_P = 1e-4
 
@@ -15,21 +15,21 @@ _SMALLEST_P = 1e-4
 def tables(group: Group, name: str) -> list[Table]:
     """There is no table where the units are too few for any test to be significant."""
     scores = {each.label: group.sign * each.final.dropna() for each in group.standings}
-    if len(scores) < 2 or max(map(len, scores.values())) < statistics.FEWEST_UNITS:
+    if len(scores) < 2 or max(map(len, scores.values())) < inference.FEWEST_UNITS:
         return []
     best, *others = scores
-    tests = [statistics.signed_rank(scores[best], scores[other]) for other in others]
-    ranks = statistics.friedman(pd.DataFrame(scores))
-    corrected = statistics.holm([test.p for test in tests])
+    tests = [inference.signed_rank(scores[best], scores[other]) for other in others]
+    ranks = inference.friedman(pd.DataFrame(scores))
+    corrected = inference.holm([test.p for test in tests])
     rows = []
     for other, test, holm_p in zip(others, tests, corrected, strict=True):
-        behind, low, high, _ = statistics.advantage(scores[best], scores[other])
+        behind, low, high, _ = inference.advantage(scores[best], scores[other])
         row = {"solver": other, "best": best, "behind": behind, "low": low, "high": high}
         rows.append(row | test._asdict() | {"holm_p": holm_p, "mean_rank": ranks.means[other]})
     columns = [
         column("Solver", "solver"),
         column("Behind by", "behind", lambda by: number(by, 3)),
-        Column(f"{statistics.CONFIDENCE:.0%} interval", lambda r: interval(r["low"], r["high"], 3)),
+        Column(f"{inference.CONFIDENCE:.0%} interval", lambda r: interval(r["low"], r["high"], 3)),
         Column("Worse / tied / better", lambda r: f"{r['wins']} / {r['ties']} / {r['losses']}"),
         column("Effect size", "effect", lambda effect: number(effect, 2)),
         column("Corrected p", "holm_p", _p),

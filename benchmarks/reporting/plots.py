@@ -8,11 +8,11 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from benchmarks import statistics
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Figure
 from benchmarks.reporting.wording import listed
-from benchmarks.scores import NEARLY_ALL, Group, Standing
+from benchmarks.statistics import inference
+from benchmarks.statistics.scores import NEARLY_ALL, Group, Standing
 from bilevel.variables import Floats
 
 SMALLEST_ERROR = 1e-12
@@ -84,7 +84,7 @@ def _curve(standing: Standing) -> tuple[Floats, Floats, Floats]:
     """The mean and its band at each checkpoint."""
     knows_optimum = standing.group.knows_optimum
     sample = (standing.gaps if knows_optimum else standing.curve).dropna()
-    lines = standing.once_answering([sample.mean(), *statistics.band(sample.to_numpy())])
+    lines = standing.once_answering([sample.mean(), *inference.band(sample.to_numpy())])
     mean, low, high = np.maximum(lines, SMALLEST_ERROR) if knows_optimum else lines
     return mean, low, high
 
@@ -97,9 +97,7 @@ def _time_caption(group: Group, has_bound: bool) -> str:
         "is in order of merit."
     ]
     if any(len(standing.curve) > 1 for standing in group.standings):
-        parts.append(
-            f"Bands and bars are {statistics.CONFIDENCE:.0%} intervals over {group.unit}s."
-        )
+        parts.append(f"Bands and bars are {inference.CONFIDENCE:.0%} intervals over {group.unit}s.")
     if has_bound:
         parts.append("No solver can pass the dashed line, the mean of the final bounds.")
     parts.append(

@@ -8,12 +8,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
-from benchmarks import statistics
 from benchmarks.reporting import style, tables
 from benchmarks.reporting.blocks import Block, Column, Figure, Table
 from benchmarks.reporting.wording import duration, listed
-from benchmarks.scores import Group, Standing
-from benchmarks.targets import TARGETS, Shortfalls
+from benchmarks.statistics import inference
+from benchmarks.statistics.scores import Group, Standing
+from benchmarks.statistics.targets import TARGETS, Shortfalls
 from bilevel.variables import Floats
 
 _TOLERANCES = np.geomspace(min(TARGETS), 1, 161)
@@ -21,7 +21,7 @@ _TOLERANCES = np.geomspace(min(TARGETS), 1, 161)
 
 def blocks(group: Group, name: str, styles: style.Styles) -> list[Block]:
     """Not where the optimum is known: it is often 0, and then errors say more than shares do."""
-    few = max((len(each.final) for each in group.standings), default=0) < statistics.FEWEST_UNITS
+    few = max((len(each.final) for each in group.standings), default=0) < inference.FEWEST_UNITS
     if few or len(group.standings) < 2 or group.knows_optimum:
         return []
     shortfalls = Shortfalls(group)

@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from benchmarks import statistics
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Figure
 from benchmarks.reporting.wording import counted, number, short
-from benchmarks.scores import Group
+from benchmarks.statistics import inference
+from benchmarks.statistics.scores import Group
 
 
 def diagrams(group: Group, name: str, styles: style.Styles) -> list[Figure]:
     """There is none without the data for Friedman's test."""
-    if len(group.standings) < 3 or len(group.standings[0].final) < statistics.FEWEST_UNITS:
+    if len(group.standings) < 3 or len(group.standings[0].final) < inference.FEWEST_UNITS:
         return []
-    ranks = statistics.friedman(
+    ranks = inference.friedman(
         pd.DataFrame({s.label: group.sign * s.final for s in group.standings})
     )
     if math.isnan(ranks.p):

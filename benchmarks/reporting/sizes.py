@@ -8,12 +8,12 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from benchmarks.plans import Instance
-from benchmarks.records import Record
+from benchmarks.planning.plans import Instance
 from benchmarks.reporting import style, tables
 from benchmarks.reporting.blocks import Block, Column, Figure, Heading, Row, Table
 from benchmarks.reporting.wording import duration, short
-from benchmarks.scores import Group, Standing
+from benchmarks.results.records import Record
+from benchmarks.statistics.scores import Group, Standing
 
 _GOOD = 0.95
 _TABULATED = (

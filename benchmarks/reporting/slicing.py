@@ -7,8 +7,8 @@ import numpy as np
 from benchmarks.reporting import allocation, anytime, style
 from benchmarks.reporting.blocks import Chapter, Paragraph, Row, Table, column
 from benchmarks.reporting.wording import named, number, percent, short, whole
-from benchmarks.scores import Group, Standing
-from benchmarks.store import Store
+from benchmarks.results.store import Store
+from benchmarks.statistics.scores import Group, Standing
 from bilevel import catalog
 from bilevel.slicing import SlicingProblem
 

@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.ticker import LogLocator, NullLocator
 
-from benchmarks.records import Record
 from benchmarks.reporting import plots, smd_published, style, tables
 from benchmarks.reporting.blocks import (
     Block,
@@ -30,7 +29,8 @@ from benchmarks.reporting.wording import (
     short,
     whole,
 )
-from benchmarks.scores import Group, Standing
+from benchmarks.results.records import Record
+from benchmarks.statistics.scores import Group, Standing
 
 _SOLVED, _ROUGHLY = 1e-6, 1e-2
 _PANELS_IN_A_ROW = 4

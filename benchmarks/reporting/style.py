@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from benchmarks.reporting.wording import duration, short
-from benchmarks.scores import Group
+from benchmarks.statistics.scores import Group
 
 WIDTH_IN = 8.0
 INK = "#222222"

@@ -9,13 +9,13 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.ticker import NullLocator
 
-from benchmarks import statistics
-from benchmarks.entrants import spelt
-from benchmarks.plans import Point, Sweep
+from benchmarks.planning.entrants import spelt
+from benchmarks.planning.plans import Point, Sweep
 from benchmarks.reporting import style, tables
 from benchmarks.reporting.blocks import Block, Column, Figure, Heading, Table, column
 from benchmarks.reporting.wording import number, short
-from benchmarks.scores import Group, Standing
+from benchmarks.statistics import inference
+from benchmarks.statistics.scores import Group, Standing
 
 _TITLES = {
     "value": "Refereed value",
@@ -71,7 +71,7 @@ def _section(
         looks[shown] = looks.get(shown) or styles.get(shown) or styles[standing.label]
         row = {"parameter": parameter, "at": point.value} | tables.identity(standing)
         for metric, sample in _samples(standing, list(refereed)).items():
-            mean, low, high, _ = statistics.estimate(sample)
+            mean, low, high, _ = inference.estimate(sample)
             row |= {metric: mean, f"{metric}_low": low, f"{metric}_high": high}
         rows.append(row | {"solver": shown})
     frame, unit = pd.DataFrame(rows), points[0][1].unit
@@ -148,7 +148,7 @@ def _figure(name: str, frame: pd.DataFrame, metric: str, looks: style.Styles, un
     axes.set(xlabel=short(parameter), ylabel=title)
     style.add_legend(figure, entries)
     caption = (
-        f"{title} against {parameter}: means, with {statistics.CONFIDENCE:.0%} intervals over "
+        f"{title} against {parameter}: means, with {inference.CONFIDENCE:.0%} intervals over "
         f"{unit}s."
     )
     return Figure(name, caption, figure, folded=metric != "value")

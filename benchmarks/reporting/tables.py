@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from benchmarks import statistics
-from benchmarks.proofs import HIGH_POINT_SOLVER, OPTIMAL_GAP
 from benchmarks.reporting import wording
 from benchmarks.reporting.blocks import Column, Row, Table, column
 from benchmarks.reporting.wording import MISSING, counted, duration, number, open_gap, power, whole
-from benchmarks.scores import IMPROVING_GAIN, Group, Standing
+from benchmarks.results.proofs import HIGH_POINT_SOLVER, OPTIMAL_GAP
+from benchmarks.statistics import inference
+from benchmarks.statistics.scores import IMPROVING_GAIN, Group, Standing
 from solvers.journal import Counts
 
 _MOST_FAILURES_SHOWN = 30
@@ -23,7 +23,7 @@ _MARKS = {
     "model_differs": ("§", "its model was trained on a problem that differs from this one."),
 }
 INTERVAL = Column(
-    f"{statistics.CONFIDENCE:.0%} interval",
+    f"{inference.CONFIDENCE:.0%} interval",
     lambda row: wording.interval(row["value_low"], row["value_high"]),
 )
 FAILURES = Column("Failures", lambda row: f"{row['failures']} / {row['trials']}")
@@ -88,7 +88,7 @@ def quality(group: Group, name: str) -> Table:
 
 
 def quality_row(standing: Standing) -> Row:
-    value = statistics.estimate(standing.final)
+    value = inference.estimate(standing.final)
     return identity(standing) | {
         "value": value.mean,
         "value_low": value.low,

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from benchmarks.plans import Plan
-from benchmarks.statistics import Estimate
+from benchmarks.planning.plans import Plan
+from benchmarks.statistics.inference import Estimate
 
 MISSING = "–"
 NAME_START, NAME_END = "\N{FIRST STRONG ISOLATE}", "\N{POP DIRECTIONAL ISOLATE}"

@@ -7,12 +7,14 @@ from contextlib import suppress
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from benchmarks import cli, entrants, stated
-from benchmarks.manifest import Manifest
-from benchmarks.plans import Plan, Trial
-from benchmarks.records import Record
+from benchmarks import cli
+from benchmarks.planning import entrants
+from benchmarks.planning.plans import Plan, Trial
+from benchmarks.results import stated
+from benchmarks.results.manifest import Manifest
+from benchmarks.results.records import Record
+from benchmarks.results.store import Store, model_key
 from benchmarks.running import pool, preparation, trial
-from benchmarks.store import Store, model_key
 from bilevel import InputError, Problem
 
 

@@ -3,8 +3,9 @@
 import gc
 from collections.abc import Iterable
 
-from benchmarks import cli, kinds
-from benchmarks.entrants import Entrant
+from benchmarks import cli
+from benchmarks.planning import kinds
+from benchmarks.planning.entrants import Entrant
 from bilevel import InputError, Problem
 from solvers import Solver, registry
 

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from benchmarks.records import Refereed
+from benchmarks.results.records import Refereed
 from bilevel import BilevelProblem, Problem, Verdict, referee
 from solvers.result import Result
 

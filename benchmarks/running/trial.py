@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import stated
 from benchmarks.cli import DEFAULT_MEMORY_GB
-from benchmarks.entrants import SETUP_LIMIT_S, Entrant
-from benchmarks.plans import Trial
-from benchmarks.records import Record
+from benchmarks.planning.entrants import SETUP_LIMIT_S, Entrant
+from benchmarks.planning.plans import Trial
+from benchmarks.results import stated
+from benchmarks.results.records import Record
 from benchmarks.running import confinement, preparation, processes, refereeing
 from benchmarks.running.processes import Child
 from bilevel import BilevelProblem, InputError, Problem

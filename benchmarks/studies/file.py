@@ -8,9 +8,9 @@ from typing import Annotated, Any, Final, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from benchmarks import cli
-from benchmarks.entrants import with_options
-from benchmarks.plans import Value
-from benchmarks.suites import SUITES
+from benchmarks.planning.entrants import with_options
+from benchmarks.planning.plans import Value
+from benchmarks.planning.suites import SUITES
 from bilevel import InputError, catalog
 from bilevel.errors import blaming, unknown
 from bilevel.files import Schema, check_format, validate

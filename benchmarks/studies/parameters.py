@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.plans import Value, setting
+from benchmarks.planning.plans import Value, setting
 from bilevel import InputError, Problem, catalog
 from bilevel.admission import AdmissionProblem
 from bilevel.problem import Generator

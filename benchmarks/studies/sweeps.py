@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from benchmarks import entrants, planning
-from benchmarks.entrants import Entrant, with_options
-from benchmarks.planning import Request
-from benchmarks.plans import Instance, Plan, Point, Sweep, Value, setting
+from benchmarks.planning import entrants, planner
+from benchmarks.planning.entrants import Entrant, with_options
+from benchmarks.planning.planner import Request
+from benchmarks.planning.plans import Instance, Plan, Point, Sweep, Value, setting
+from benchmarks.planning.suites import default_solvers
 from benchmarks.studies import parameters
 from benchmarks.studies.file import BUDGET, SweepFile
-from benchmarks.suites import default_solvers
 from bilevel import InputError, Problem
 from bilevel.errors import blaming, unknown
 from solvers import registry
@@ -38,7 +38,7 @@ class _Study:
     """Gathers what the points need."""
 
     def __init__(self, request: Request) -> None:
-        self._request, self._loaded = request, planning.load(request)
+        self._request, self._loaded = request, planner.load(request)
         self.entrants: dict[str, Entrant] = {}
         self.instances: dict[tuple[str, str], Instance] = {}
         self.problems: dict[str, Problem] = {}
@@ -98,7 +98,7 @@ class _Study:
         self, request: Request, loaded: _Loaded, label: str = ""
     ) -> dict[tuple[str, str], Sequence[str]]:
         """Take in one comparison. Gives the solvers of each of its groups."""
-        part, problems = planning.arrange(request, loaded)
+        part, problems = planner.arrange(request, loaded)
         self.problems |= problems
         for entrant in part.entrants:
             if self.entrants.setdefault(entrant.label, entrant).key != entrant.key:

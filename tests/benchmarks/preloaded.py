@@ -11,7 +11,7 @@ with contextlib.redirect_stderr(io.StringIO()):
     import benchmarks.reporting  # noqa: F401
     import bilevel
     import tests.benchmarks.commands  # noqa: F401
-    from benchmarks import entrants, kinds
+    from benchmarks.planning import entrants, kinds
     from benchmarks.running import preparation
 
     preparation.warm_up(

@@ -1,10 +1,10 @@
 """Groups of made-up trials, for testing what is computed from them."""
 
-from benchmarks.entrants import Entrant
-from benchmarks.plans import Instance, Trial
-from benchmarks.records import Record, Refereed
-from benchmarks.results import Finished
-from benchmarks.scores import Group
+from benchmarks.planning.entrants import Entrant
+from benchmarks.planning.plans import Instance, Trial
+from benchmarks.results.finished import Finished
+from benchmarks.results.records import Record, Refereed
+from benchmarks.statistics.scores import Group
 from bilevel import Verdict
 from solvers.journal import Counts
 

@@ -9,7 +9,7 @@ import pytest
 
 import bilevel
 import solvers
-from benchmarks import entrants
+from benchmarks.planning import entrants
 from benchmarks.reporting.admission import paper
 from benchmarks.running import preparation, trial
 from solvers.admission.rules import Fifo

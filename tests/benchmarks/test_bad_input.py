@@ -6,7 +6,8 @@ import math
 import pytest
 
 import bilevel
-from benchmarks import compare, entrants, report, score, solve
+from benchmarks import compare, report, score, solve
+from benchmarks.planning import entrants
 from tests.benchmarks.commands import CELL, run, solver_file
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")

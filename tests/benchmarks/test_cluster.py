@@ -12,8 +12,8 @@ from contextlib import ExitStack
 import pytest
 
 import bilevel
-from benchmarks import entrants
 from benchmarks.cluster import parcels
+from benchmarks.planning import entrants
 from tests.benchmarks.commands import ADMISSION, Command, is_running, rows, run, solver_file
 
 pytest.importorskip("distributed")

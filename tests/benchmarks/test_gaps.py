@@ -4,10 +4,10 @@ import math
 
 import pytest
 
-from benchmarks.records import Record
+from benchmarks.planning.suites import DEFAULT_SOLVERS
 from benchmarks.reporting import plots, sizes, style, tables
 from benchmarks.reporting.findings import distance, health
-from benchmarks.suites import DEFAULT_SOLVERS
+from benchmarks.results.records import Record
 from tests.benchmarks.commands import words
 from tests.benchmarks.scored import group, record
 

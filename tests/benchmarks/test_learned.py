@@ -8,11 +8,12 @@ from types import SimpleNamespace
 import pytest
 
 import bilevel
-from benchmarks import entrants, payoff
+from benchmarks.planning import entrants
 from benchmarks.reporting import slicing
 from benchmarks.reporting.findings import learned_against_baselines
 from benchmarks.reporting.learned import curves
 from benchmarks.reporting.learned.uses import Use
+from benchmarks.statistics import payoff
 from rl import jobs, models
 from rl.training import VALIDATION
 from tests.benchmarks.commands import CELL, page_of, rows, run, solver_file, words

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import bilevel
-from benchmarks import planning
-from benchmarks.suites import DEFAULT_SUITES, GENERAL_SOLVERS, SUITES
+from benchmarks.planning import planner
+from benchmarks.planning.suites import DEFAULT_SUITES, GENERAL_SOLVERS, SUITES
 from solvers import registry
 from tests.benchmarks.commands import ADMISSION, CELL, policy_file, solver_file
 
@@ -18,7 +18,7 @@ SCENARIOS = ("scenario-1", "scenario-2", "cell")
 
 def plan(solvers, suites=DEFAULT_SUITES, problems=None, instances=2):
     texts = [problems and list(map(str, problems)), solvers and list(map(str, solvers))]
-    return planning.plan(planning.Request(suites, texts[0], instances, texts[1], [0], 1.0))[0]
+    return planner.plan(planner.Request(suites, texts[0], instances, texts[1], [0], 1.0))[0]
 
 
 def trials(*arguments, **options):
@@ -43,8 +43,8 @@ def test_a_kind_with_no_solvers_of_its_own_gets_the_general_ones():
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_every_default_solver_takes_its_suite(suite):
-    request = planning.Request([suite], None, 1, None, [0], 1.0)
-    made, problems = planning.plan(request)
+    request = planner.Request([suite], None, 1, None, [0], 1.0)
+    made, problems = planner.plan(request)
     assert all(each.entrant.form(problems[each.instance.key]) for each in made.trials())
 
 

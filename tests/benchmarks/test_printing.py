@@ -5,11 +5,11 @@ import re
 import pytest
 from matplotlib.backends.backend_pdf import RendererPdf
 
-from benchmarks import manifest
-from benchmarks.plans import Plan
+from benchmarks.planning.plans import Plan
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Contents, Figure, Heading, Paragraph, Table, column
 from benchmarks.reporting.printing import paper
+from benchmarks.results import manifest
 from tests.benchmarks.commands import CELL, run
 from tests.benchmarks.scored import group
 

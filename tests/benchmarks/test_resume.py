@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from benchmarks import fingerprints
-from benchmarks.store import Store
+from benchmarks.planning import fingerprints
+from benchmarks.results.store import Store
 from tests.benchmarks.commands import Command, is_running, rows, run, solver_file
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 import bilevel
-from benchmarks import cli, entrants
+from benchmarks import cli
+from benchmarks.planning import entrants
 from benchmarks.running import trial
 from solvers.result import DEFAULT_BUDGET_S
 from tests.benchmarks.commands import CELL, DATA, printed_json, run, run_afresh, solver_file

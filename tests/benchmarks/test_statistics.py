@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from benchmarks import statistics
-from benchmarks.records import Record, refute_false_proofs
 from benchmarks.reporting import paired
 from benchmarks.reporting.findings import findings, health
+from benchmarks.results.records import Record, refute_false_proofs
+from benchmarks.statistics import inference
 from tests.benchmarks.commands import words
 from tests.benchmarks.scored import group, record
 
@@ -28,18 +28,18 @@ def headline(**solvers):
 
 def test_the_interval_is_close_to_students():
     # 1 to 30: the mean is 15.5, the standard error 1.607, and t(29) = 2.045.
-    estimate = statistics.estimate(pd.Series(np.arange(1.0, 31)))
+    estimate = inference.estimate(pd.Series(np.arange(1.0, 31)))
     assert estimate == pytest.approx((15.5, 12.21, 18.79, 30), abs=0.25)
-    assert estimate == statistics.estimate(pd.Series(np.arange(1.0, 31)))
+    assert estimate == inference.estimate(pd.Series(np.arange(1.0, 31)))
 
 
 def test_the_interval_covers_the_true_mean_on_ten_units():
-    low, high = statistics.band(np.random.default_rng(0).normal(size=(10, 1500)))
+    low, high = inference.band(np.random.default_rng(0).normal(size=(10, 1500)))
     assert ((low < 0) & (high > 0)).mean() == pytest.approx(0.95, abs=0.02)
 
 
 def test_one_unit_has_no_interval():
-    estimate = statistics.estimate(pd.Series([3.0, math.nan]))
+    estimate = inference.estimate(pd.Series([3.0, math.nan]))
     assert estimate == pytest.approx((3, math.nan, math.nan, 1), nan_ok=True)
 
 
@@ -126,32 +126,32 @@ def test_the_lead_over_time_passes_only_to_a_solver_that_is_clearly_ahead():
 def test_the_signed_rank_test_by_hand():
     # The one loss has rank 2. Of the 64 sign patterns, 3 have a rank sum of at most 2.
     first = pd.Series([1.0, -2, 3, 4, 5, 6, 0]) + 10
-    assert statistics.signed_rank(first, pd.Series([10.0] * 7)) == pytest.approx(
+    assert inference.signed_rank(first, pd.Series([10.0] * 7)) == pytest.approx(
         (5, 1, 1, (19 - 2) / 21, 2 * 3 / 64)
     )
-    assert statistics.signed_rank(first, first) == (0, 7, 0, 0, 1)
+    assert inference.signed_rank(first, first) == (0, 7, 0, 0, 1)
 
 
 def test_holms_correction_by_hand():
-    assert statistics.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+    assert inference.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
 
 
 def test_friedmans_ranks_match_scipy_and_the_published_critical_difference():
     scores = pd.DataFrame(np.random.default_rng(0).integers(5, size=(14, 4)) + np.arange(4.0))
-    ranks = statistics.friedman(scores)
+    ranks = inference.friedman(scores)
     assert ranks.means.tolist() == pytest.approx(stats.rankdata(-scores, axis=1).mean(axis=0))
     assert ranks.p == pytest.approx(stats.friedmanchisquare(*scores.to_numpy().T).pvalue)
     # The usual table of Nemenyi's test has q = 2.569 for four solvers.
     assert ranks.critical_difference == pytest.approx(2.569 * math.sqrt(20 / 84), abs=1e-3)
-    assert math.isnan(statistics.friedman(scores * 0).p)
+    assert math.isnan(inference.friedman(scores * 0).p)
 
 
 def test_a_solver_seldom_differs_from_itself():
     rng, repeats = np.random.default_rng(1), 400
     found = np.zeros(2)
     for first, second in rng.normal(size=(repeats, 2, 10)) + 5 * rng.normal(size=(repeats, 1, 10)):
-        lead = statistics.advantage(pd.Series(first), pd.Series(second))
-        test = statistics.signed_rank(pd.Series(first), pd.Series(second))
+        lead = inference.advantage(pd.Series(first), pd.Series(second))
+        test = inference.signed_rank(pd.Series(first), pd.Series(second))
         found += lead.low > 0 or lead.high < 0, test.p < 0.05
     assert found / repeats == pytest.approx([0.05, 0.05], abs=0.025)
 

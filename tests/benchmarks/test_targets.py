@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.reporting import profiles, ranks, style
-from benchmarks.statistics import Ranks
-from benchmarks.targets import Shortfalls
+from benchmarks.statistics.inference import Ranks
+from benchmarks.statistics.targets import Shortfalls
 from tests.benchmarks.scored import group, record
 
 

@@ -3,7 +3,7 @@
 import time
 
 import bilevel
-from benchmarks import entrants
+from benchmarks.planning import entrants
 from benchmarks.running import preparation, trial
 from tests.benchmarks.commands import solver_file
 

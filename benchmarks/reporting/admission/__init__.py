@@ -3,8 +3,8 @@
 from benchmarks.reporting import paired, ranks, style
 from benchmarks.reporting.admission import findings, paper, plots, tables
 from benchmarks.reporting.blocks import Block, Chapter
-from benchmarks.scores import Group
-from benchmarks.store import Store
+from benchmarks.results.store import Store
+from benchmarks.statistics.scores import Group
 from bilevel.admission import AdmissionProblem
 
 

@@ -16,7 +16,7 @@ from benchmarks.reporting.wording import (
     percent,
     percent_with_interval,
 )
-from benchmarks.scores import Group, Standing
+from benchmarks.statistics.scores import Group, Standing
 from bilevel.admission import AdmissionProblem
 
 

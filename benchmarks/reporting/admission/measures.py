@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from benchmarks import statistics
-from benchmarks.scores import Standing
-from benchmarks.statistics import Estimate
+from benchmarks.statistics import inference
+from benchmarks.statistics.inference import Estimate
+from benchmarks.statistics.scores import Standing
 
 REFERENCE = "fifo"
 """Margins are over this policy."""
@@ -14,7 +14,7 @@ REFERENCE = "fifo"
 
 def metric(standing: Standing, name: str) -> Estimate:
     """Over the trials that have it."""
-    return statistics.estimate(standing.by_unit(np.array(_values(standing, name), float))[0])
+    return inference.estimate(standing.by_unit(np.array(_values(standing, name), float))[0])
 
 
 def mean(standing: Standing, name: str) -> float:
@@ -29,13 +29,13 @@ def margin(standing: Standing) -> Estimate:
     """Over the reference on the same traces, as a share of what that earns."""
     for other in standing.group.standings:
         if other.label == REFERENCE and other is not standing:
-            return statistics.margin(standing.final, other.final)
+            return inference.margin(standing.final, other.final)
     return Estimate(math.nan, math.nan, math.nan, 0)
 
 
 def share_of_bound(standing: Standing) -> Estimate:
     """Only on the traces that have a bound."""
-    return statistics.estimate(1 - standing.gaps.iloc[:, -1])
+    return inference.estimate(1 - standing.gaps.iloc[:, -1])
 
 
 def seconds_per_decision(standing: Standing) -> float:

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from benchmarks import statistics
 from benchmarks.reporting import style
 from benchmarks.reporting.admission import measures
 from benchmarks.reporting.blocks import Block, Figure, Paragraph
 from benchmarks.reporting.wording import number, short
-from benchmarks.results import Finished
-from benchmarks.scores import Group, Standing
+from benchmarks.results.finished import Finished
+from benchmarks.statistics import inference
+from benchmarks.statistics.scores import Group, Standing
 from bilevel import InputError
 from bilevel.admission import AdmissionProblem
 
@@ -34,7 +34,7 @@ def revenue(group: Group, name: str, styles: style.Styles) -> Figure:
     caption = (
         "Left: the mean income, and the penalty for refused scale requests. The black mark is "
         "what remains as revenue. Right: mean revenue, with its "
-        f"{statistics.CONFIDENCE:.0%} interval, against the median time per decision."
+        f"{inference.CONFIDENCE:.0%} interval, against the median time per decision."
     )
     return Figure(name, caption, figure)
 
@@ -61,7 +61,7 @@ def _draw_speed(
     entries: list[tuple[Artist, str]] = []
     times_s = [measures.seconds_per_decision(standing) for standing in standings]
     for standing, seconds in zip(standings, times_s, strict=True):
-        earned, look = statistics.estimate(standing.final), styles[standing.label]
+        earned, look = inference.estimate(standing.final), styles[standing.label]
         axes.plot([seconds] * 2, [earned.low, earned.high], color=look["color"], linewidth=1)
         (point,) = axes.plot(seconds, earned.mean, **look)
         point.set(linestyle="none", markersize=6)

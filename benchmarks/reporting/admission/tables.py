@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable
 from statistics import fmean
 
-from benchmarks import statistics
 from benchmarks.reporting import tables
 from benchmarks.reporting.admission import measures, paper
 from benchmarks.reporting.admission.findings import bound_coverage
 from benchmarks.reporting.admission.measures import REFERENCE
 from benchmarks.reporting.blocks import Column, Row, Table, column
 from benchmarks.reporting.wording import MISSING, duration, number, percent, signed_percent
-from benchmarks.scores import Group, Standing
-from benchmarks.statistics import Estimate
+from benchmarks.statistics import inference
+from benchmarks.statistics.inference import Estimate
+from benchmarks.statistics.scores import Group, Standing
 
 _INSTANT_S = 1e-3
 _ACCEPTANCE_TITLES = {
@@ -37,7 +37,7 @@ def revenue(group: Group, published: paper.Figures, name: str) -> Table:
     ]
     caption = (
         "Mean revenue of a trace and acceptance ratios, best first, ± half the width of the "
-        f"{statistics.CONFIDENCE:.0%} interval. Margins are paired by trace. "
+        f"{inference.CONFIDENCE:.0%} interval. Margins are paired by trace. "
         "Static and elastic count deployments, scale counts "
         "requests for more bandwidth, and all pools both."
     )
@@ -94,7 +94,7 @@ def _share_note(group: Group) -> str:
 
 
 def _revenue_row(standing: Standing, published: paper.Figures) -> Row:
-    row = _identity(standing) | _cells("value", statistics.estimate(standing.final))
+    row = _identity(standing) | _cells("value", inference.estimate(standing.final))
     row |= _cells("margin", measures.margin(standing))
     for key in _ACCEPTANCE_TITLES:
         row |= _cells(key, measures.metric(standing, key))

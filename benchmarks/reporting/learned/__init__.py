@@ -3,8 +3,8 @@
 from benchmarks.reporting.blocks import Block, Heading
 from benchmarks.reporting.learned import costs, curves, transfer
 from benchmarks.reporting.learned.uses import uses
-from benchmarks.scores import Group
-from benchmarks.store import Store
+from benchmarks.results.store import Store
+from benchmarks.statistics.scores import Group
 
 
 def sections(groups: list[Group], store: Store) -> list[Block]:

@@ -2,12 +2,12 @@
 
 import math
 
-from benchmarks import payoff
 from benchmarks.reporting import tables
 from benchmarks.reporting.blocks import Column, Row, Table, column
 from benchmarks.reporting.learned.uses import Use, differences
 from benchmarks.reporting.wording import MISSING, counted, duration, number, short, whole
-from benchmarks.scores import Standing
+from benchmarks.statistics import payoff
+from benchmarks.statistics.scores import Standing
 
 
 def break_even(learned: list[Standing]) -> Table:

@@ -5,13 +5,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from benchmarks import statistics
 from benchmarks.reporting.blocks import Column, Row, Table, column
 from benchmarks.reporting.learned.uses import differences
 from benchmarks.reporting.wording import MISSING, number, percent_with_interval, short, whole
-from benchmarks.results import Finished
-from benchmarks.scores import Group, Standing
-from benchmarks.statistics import Estimate
+from benchmarks.results.finished import Finished
+from benchmarks.statistics import inference
+from benchmarks.statistics.inference import Estimate
+from benchmarks.statistics.scores import Group, Standing
 
 _LAYOUTS = {True: "seen", False: "unseen", None: "not stated"}
 _NO_MODEL = "no model fits"
@@ -35,7 +35,7 @@ def tables(groups: list[Group]) -> list[Table]:
     caption = (
         "Learned solvers by size, and by whether they saw the user layouts in training. Each is "
         "set against the group's best solver that does not learn, on the same instances, with a "
-        f"{statistics.CONFIDENCE:.0%} interval. Small text is what differs from the training."
+        f"{inference.CONFIDENCE:.0%} interval. Small text is what differs from the training."
     )
     rows.sort(key=lambda row: row["solver"])
     note = "For other sizes, add --suite sizes." * (len({row["size"] for row in rows}) < 2)
@@ -60,7 +60,7 @@ def _row(group: Group, layout: str, trials: list[Finished]) -> Row:
     baseline = next(iter(group.baselines), None)
     margin = _UNKNOWN
     if scores is not None and baseline is not None:
-        margin = statistics.margin(group.sign * scores, group.sign * baseline.final)
+        margin = inference.margin(group.sign * scores, group.sign * baseline.final)
     return {
         "solver": entrant.label,
         "group": group.name,

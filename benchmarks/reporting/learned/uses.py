@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from benchmarks.results import Finished
-from benchmarks.scores import Standing
-from benchmarks.store import model_key
+from benchmarks.results.finished import Finished
+from benchmarks.results.store import model_key
+from benchmarks.statistics.scores import Standing
 from rl.models import Record
 
 

@@ -7,12 +7,12 @@ from collections import Counter
 import numpy as np
 from matplotlib.backends.backend_pdf import PdfPages
 
-from benchmarks.manifest import Manifest
 from benchmarks.reporting import page
 from benchmarks.reporting.blocks import Block, Contents, Figure, Heading, Listing, Paragraph, Table
 from benchmarks.reporting.printing import resizing
 from benchmarks.reporting.printing.sheets import WIDTH, Font, Sheets
-from benchmarks.store import PAPER_CREATOR
+from benchmarks.results.manifest import Manifest
+from benchmarks.results.store import PAPER_CREATOR
 from bilevel.variables import Floats
 
 _BODY, _CAPTION, _CODE = Font(9, "DejaVu Serif"), Font(7.5), Font(6.5, "DejaVu Sans Mono")

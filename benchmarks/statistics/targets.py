@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from benchmarks.records import ROUNDING
-from benchmarks.scores import Group, Standing
+from benchmarks.results.records import ROUNDING
+from benchmarks.statistics.scores import Group, Standing
 from bilevel.variables import Floats
 
 TARGETS = (0.1, 0.03, 0.01, 1e-3, 1e-4)

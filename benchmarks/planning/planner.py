@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import bilevel
-from benchmarks import cli, entrants, fingerprints, kinds
-from benchmarks.entrants import Entrant
-from benchmarks.plans import Instance, Plan
-from benchmarks.suites import SAMPLED, default_solvers, problems_of
+from benchmarks import cli
+from benchmarks.planning import entrants, fingerprints, kinds
+from benchmarks.planning.entrants import Entrant
+from benchmarks.planning.plans import Instance, Plan
+from benchmarks.planning.suites import SAMPLED, default_solvers, problems_of
 from bilevel import InputError, Problem, catalog
 from bilevel.errors import blaming
 from bilevel.files import read_json

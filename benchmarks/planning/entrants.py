@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from benchmarks import fingerprints
+from benchmarks.planning import fingerprints
 from benchmarks.running import processes
 from bilevel import InputError, Problem, catalog
 from rl import models

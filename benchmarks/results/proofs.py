@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from benchmarks.plans import Instance, Trial
-from benchmarks.records import ROUNDING, Record
+from benchmarks.planning.plans import Instance, Trial
+from benchmarks.results.records import ROUNDING, Record
 from bilevel.problem import sign
 from bilevel.variables import Floats
 

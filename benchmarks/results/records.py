@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from benchmarks.stated import Stated, read_details
+from benchmarks.results.stated import Stated, read_details
 from bilevel import Sense, Verdict
 from bilevel.problem import sign
 from solvers.journal import Counts

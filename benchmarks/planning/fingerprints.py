@@ -10,7 +10,7 @@ from typing import Any
 
 from bilevel import scripts
 
-_ROOT = Path(__file__).parent.parent
+_ROOT = Path(__file__).parents[2]
 _DECIDE_RESULTS = ("bilevel", "solvers", "rl", "benchmarks/running")
 _SHIPPED_SUFFIXES = {".py", ".json", ".safetensors"}
 

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from benchmarks.manifest import FORMAT, Manifest
-from benchmarks.plans import Instance, Trial
-from benchmarks.proofs import Proofs
-from benchmarks.records import Record, refute_false_proofs
-from benchmarks.store import Store
+from benchmarks.planning.plans import Instance, Trial
+from benchmarks.results.manifest import FORMAT, Manifest
+from benchmarks.results.proofs import Proofs
+from benchmarks.results.records import Record, refute_false_proofs
+from benchmarks.results.store import Store
 
 _STARTS_OF_FORMULAS = tuple("=+-@\t\r")
 

@@ -10,12 +10,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
-from benchmarks import fingerprints
-from benchmarks.entrants import Entrant
-from benchmarks.manifest import FORMAT, Manifest
-from benchmarks.plans import Instance, Trial
-from benchmarks.records import Record
-from benchmarks.stated import ModelUsed
+from benchmarks.planning import fingerprints
+from benchmarks.planning.entrants import Entrant
+from benchmarks.planning.plans import Instance, Trial
+from benchmarks.results.manifest import FORMAT, Manifest
+from benchmarks.results.records import Record
+from benchmarks.results.stated import ModelUsed
 from bilevel import InputError, Problem
 from bilevel.catalog import from_document
 from bilevel.errors import blaming

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchmarks.scores import Standing
+from benchmarks.statistics.scores import Standing
 
 _TIE = 1e-9
 _LEAST_SAVING = 0.1

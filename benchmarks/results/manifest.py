@@ -12,7 +12,7 @@ from typing import Final, Literal
 
 from pydantic import BaseModel
 
-from benchmarks.plans import Plan
+from benchmarks.planning.plans import Plan
 
 FORMAT: Final = 1
 """Of every file in a comparison's folder."""
@@ -70,7 +70,7 @@ def _versions() -> dict[str, str]:
 
 
 def _commit() -> str | None:
-    root = Path(__file__).parent.parent
+    root = Path(__file__).parents[2]
     command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
     if (root / ".git").exists():
         with suppress(OSError, subprocess.CalledProcessError):

@@ -5,7 +5,7 @@ import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from benchmarks.suites import SUITES, problems_of
+from benchmarks.planning.suites import SUITES, problems_of
 from solvers import Options, listing
 from solvers.listing import Description, OptionInfo
 

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from benchmarks import statistics
-from benchmarks.entrants import Entrant
-from benchmarks.plans import Instance
-from benchmarks.proofs import Proofs, worst
-from benchmarks.records import Record
-from benchmarks.results import Finished
+from benchmarks.planning.entrants import Entrant
+from benchmarks.planning.plans import Instance
+from benchmarks.results.finished import Finished
+from benchmarks.results.proofs import Proofs, worst
+from benchmarks.results.records import Record
+from benchmarks.statistics import inference
 from bilevel.problem import sign
 from bilevel.variables import Floats
 from solvers.journal import checkpoints_s
@@ -49,7 +49,7 @@ class Group:
         unranked = [Standing(self, entrant, own) for entrant, own in by_entrant.items()]
         unranked.sort(key=lambda each: -each.answered[:, -1].mean())  # No answer loses a tie.
         standings = {standing.label: standing for standing in unranked}
-        order = statistics.ranking({name: self.sign * s.final for name, s in standings.items()})
+        order = inference.ranking({name: self.sign * s.final for name, s in standings.items()})
         self.standings = [standings[label] for label in order]
         """Best first. A solver that only proves bounds, or supports no instance, has none."""
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from benchmarks import fingerprints
-from benchmarks.entrants import Entrant, spelt
+from benchmarks.planning import fingerprints
+from benchmarks.planning.entrants import Entrant, spelt
 from bilevel import Sense
 
 Value = bool | int | float | str

@@ -1,0 +1,1 @@
+"""What is kept of trials, and their checks against each other."""
