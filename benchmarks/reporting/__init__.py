@@ -1,8 +1,8 @@
 """The report: stored results become a list of blocks, and the blocks become a page."""
 
-from benchmarks.reporting import document, latex, page, rendering, style, terminal
+from benchmarks.reporting import document, style
 from benchmarks.reporting.blocks import Figure, Table
-from benchmarks.reporting.printing import paper
+from benchmarks.reporting.formats import latex, page, paper, rendering, terminal
 from benchmarks.results import finished
 from benchmarks.results.store import FIGURES, PAGE, PAPER, RESULTS, TABLES, Store
 from benchmarks.statistics import scores

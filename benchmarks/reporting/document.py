@@ -3,21 +3,11 @@
 import re
 from collections import Counter
 
-from benchmarks.reporting import (
-    admission,
-    anytime,
-    findings,
-    learned,
-    linear,
-    method,
-    sizes,
-    slicing,
-    smd,
-    style,
-    sweeps,
-    tables,
-)
+from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Chapter, Contents, Heading, Listing, Paragraph
+from benchmarks.reporting.chapters import admission, anytime, linear, slicing, smd
+from benchmarks.reporting.parts import findings, tables
+from benchmarks.reporting.sections import learned, method, sizes, sweeps
 from benchmarks.results.manifest import Manifest
 from benchmarks.results.store import Store
 from benchmarks.statistics.scores import Group

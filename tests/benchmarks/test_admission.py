@@ -10,7 +10,7 @@ import pytest
 import bilevel
 import solvers
 from benchmarks.planning import entrants
-from benchmarks.reporting.admission import paper
+from benchmarks.reporting.chapters.admission import paper
 from benchmarks.running import preparation, trial
 from solvers.admission.rules import Fifo
 from tests.benchmarks.commands import (

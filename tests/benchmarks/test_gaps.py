@@ -5,8 +5,10 @@ import math
 import pytest
 
 from benchmarks.planning.suites import DEFAULT_SOLVERS
-from benchmarks.reporting import plots, sizes, style, tables
-from benchmarks.reporting.findings import distance, health
+from benchmarks.reporting import style
+from benchmarks.reporting.parts import plots, tables
+from benchmarks.reporting.parts.findings import distance, health
+from benchmarks.reporting.sections import sizes
 from benchmarks.results.records import Record
 from tests.benchmarks.commands import words
 from tests.benchmarks.scored import group, record

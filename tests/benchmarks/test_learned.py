@@ -9,10 +9,10 @@ import pytest
 
 import bilevel
 from benchmarks.planning import entrants
-from benchmarks.reporting import slicing
-from benchmarks.reporting.findings import learned_against_baselines
-from benchmarks.reporting.learned import curves
-from benchmarks.reporting.learned.uses import Use
+from benchmarks.reporting.chapters import slicing
+from benchmarks.reporting.parts.findings import learned_against_baselines
+from benchmarks.reporting.sections.learned import curves
+from benchmarks.reporting.sections.learned.uses import Use
 from benchmarks.statistics import payoff
 from rl import jobs, models
 from rl.training import VALIDATION

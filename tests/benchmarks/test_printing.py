@@ -8,7 +8,7 @@ from matplotlib.backends.backend_pdf import RendererPdf
 from benchmarks.planning.plans import Plan
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Contents, Figure, Heading, Paragraph, Table, column
-from benchmarks.reporting.printing import paper
+from benchmarks.reporting.formats import paper
 from benchmarks.results import manifest
 from tests.benchmarks.commands import CELL, run
 from tests.benchmarks.scored import group

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from benchmarks.reporting import paired
-from benchmarks.reporting.findings import findings, health
+from benchmarks.reporting.parts import paired
+from benchmarks.reporting.parts.findings import findings, health
 from benchmarks.results.records import Record, refute_false_proofs
 from benchmarks.statistics import inference
 from tests.benchmarks.commands import words

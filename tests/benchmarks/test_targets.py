@@ -5,7 +5,8 @@ import math
 import pandas as pd
 import pytest
 
-from benchmarks.reporting import profiles, ranks, style
+from benchmarks.reporting import style
+from benchmarks.reporting.parts import profiles, ranks
 from benchmarks.statistics.inference import Ranks
 from benchmarks.statistics.targets import Shortfalls
 from tests.benchmarks.scored import group, record

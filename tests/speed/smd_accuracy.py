@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 import bilevel
-from benchmarks.reporting.smd_published import FIGURES
+from benchmarks.reporting.chapters.smd_published import FIGURES
 from solvers import Run
 from solvers.journal import Journal
 from solvers.search.general.solver import Search

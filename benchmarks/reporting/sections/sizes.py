@@ -9,8 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from benchmarks.planning.plans import Instance
-from benchmarks.reporting import style, tables
+from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Column, Figure, Heading, Row, Table
+from benchmarks.reporting.parts import tables
 from benchmarks.reporting.wording import duration, short
 from benchmarks.results.records import Record
 from benchmarks.statistics.scores import Group, Standing

@@ -4,7 +4,7 @@ import gc
 
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Figure
-from benchmarks.reporting.printing import resizing
+from benchmarks.reporting.formats import resizing
 from benchmarks.running import pool
 
 

@@ -8,8 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from benchmarks.reporting import style
-from benchmarks.reporting.admission import measures
 from benchmarks.reporting.blocks import Block, Figure, Paragraph
+from benchmarks.reporting.chapters.admission import measures
 from benchmarks.reporting.wording import number, short
 from benchmarks.results.finished import Finished
 from benchmarks.statistics import inference

@@ -11,8 +11,9 @@ from matplotlib.ticker import NullLocator
 
 from benchmarks.planning.entrants import spelt
 from benchmarks.planning.plans import Point, Sweep
-from benchmarks.reporting import style, tables
+from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Column, Figure, Heading, Table, column
+from benchmarks.reporting.parts import tables
 from benchmarks.reporting.wording import number, short
 from benchmarks.statistics import inference
 from benchmarks.statistics.scores import Group, Standing

@@ -1,8 +1,8 @@
 """The section on learned solvers. It rests on what they state and on their models' records."""
 
 from benchmarks.reporting.blocks import Block, Heading
-from benchmarks.reporting.learned import costs, curves, transfer
-from benchmarks.reporting.learned.uses import uses
+from benchmarks.reporting.sections.learned import costs, curves, transfer
+from benchmarks.reporting.sections.learned.uses import uses
 from benchmarks.results.store import Store
 from benchmarks.statistics.scores import Group
 

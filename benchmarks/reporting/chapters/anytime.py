@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from benchmarks.reporting import findings, paired, plots, profiles, ranks, style, tables
+from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Chapter
+from benchmarks.reporting.parts import findings, paired, plots, profiles, ranks, tables
 from benchmarks.results.store import Store
 from benchmarks.statistics.scores import Group
 

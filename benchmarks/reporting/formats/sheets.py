@@ -11,7 +11,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
-from benchmarks.reporting.printing.resizing import PAGE_IN
+from benchmarks.reporting.formats.resizing import PAGE_IN
 from benchmarks.reporting.style import INK
 from benchmarks.reporting.wording import NAME_END, NAME_START
 

@@ -8,8 +8,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
-from benchmarks.reporting import style, tables
+from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Column, Figure, Table
+from benchmarks.reporting.parts import tables
 from benchmarks.reporting.wording import duration, listed
 from benchmarks.statistics import inference
 from benchmarks.statistics.scores import Group, Standing

@@ -4,10 +4,10 @@ import math
 from collections import defaultdict
 from statistics import fmean
 
-from benchmarks.reporting.admission import measures
-from benchmarks.reporting.admission.measures import REFERENCE
 from benchmarks.reporting.blocks import Paragraph
-from benchmarks.reporting.findings import learned_against_baselines, winner
+from benchmarks.reporting.chapters.admission import measures
+from benchmarks.reporting.chapters.admission.measures import REFERENCE
+from benchmarks.reporting.parts.findings import learned_against_baselines, winner
 from benchmarks.reporting.wording import (
     counted,
     listed,

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 from statistics import fmean
 
-from benchmarks.reporting import tables
-from benchmarks.reporting.admission import measures, paper
-from benchmarks.reporting.admission.findings import bound_coverage
-from benchmarks.reporting.admission.measures import REFERENCE
 from benchmarks.reporting.blocks import Column, Row, Table, column
+from benchmarks.reporting.chapters.admission import measures, paper
+from benchmarks.reporting.chapters.admission.findings import bound_coverage
+from benchmarks.reporting.chapters.admission.measures import REFERENCE
+from benchmarks.reporting.parts import tables
 from benchmarks.reporting.wording import MISSING, duration, number, percent, signed_percent
 from benchmarks.statistics import inference
 from benchmarks.statistics.inference import Estimate

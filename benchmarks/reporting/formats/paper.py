@@ -7,10 +7,9 @@ from collections import Counter
 import numpy as np
 from matplotlib.backends.backend_pdf import PdfPages
 
-from benchmarks.reporting import page
 from benchmarks.reporting.blocks import Block, Contents, Figure, Heading, Listing, Paragraph, Table
-from benchmarks.reporting.printing import resizing
-from benchmarks.reporting.printing.sheets import WIDTH, Font, Sheets
+from benchmarks.reporting.formats import page, resizing
+from benchmarks.reporting.formats.sheets import WIDTH, Font, Sheets
 from benchmarks.results.manifest import Manifest
 from benchmarks.results.store import PAPER_CREATOR
 from bilevel.variables import Floats

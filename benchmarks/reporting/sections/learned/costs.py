@@ -2,9 +2,9 @@
 
 import math
 
-from benchmarks.reporting import tables
 from benchmarks.reporting.blocks import Column, Row, Table, column
-from benchmarks.reporting.learned.uses import Use, differences
+from benchmarks.reporting.parts import tables
+from benchmarks.reporting.sections.learned.uses import Use, differences
 from benchmarks.reporting.wording import MISSING, counted, duration, number, short, whole
 from benchmarks.statistics import payoff
 from benchmarks.statistics.scores import Standing

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Figure
-from benchmarks.reporting.learned.uses import Use
+from benchmarks.reporting.sections.learned.uses import Use
 from benchmarks.reporting.wording import duration, short
 from rl import curves
 from rl.training import VALIDATION

@@ -7,8 +7,8 @@ import rich.table
 from rich.console import Console
 
 from benchmarks import cli
-from benchmarks.reporting import tables
 from benchmarks.reporting.blocks import Chapter
+from benchmarks.reporting.parts import tables
 from benchmarks.reporting.wording import counted, short
 
 _LONGEST_TEXT = 400

@@ -1,8 +1,9 @@
 """The chapter of an admission scenario. Policies have no budget and no follower."""
 
-from benchmarks.reporting import paired, ranks, style
-from benchmarks.reporting.admission import findings, paper, plots, tables
+from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Chapter
+from benchmarks.reporting.chapters.admission import findings, paper, plots, tables
+from benchmarks.reporting.parts import paired, ranks
 from benchmarks.results.store import Store
 from benchmarks.statistics.scores import Group
 from bilevel.admission import AdmissionProblem

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from benchmarks.reporting import allocation, anytime, style
+from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Chapter, Paragraph, Row, Table, column
+from benchmarks.reporting.chapters import allocation, anytime
 from benchmarks.reporting.wording import named, number, percent, short, whole
 from benchmarks.results.store import Store
 from benchmarks.statistics.scores import Group, Standing

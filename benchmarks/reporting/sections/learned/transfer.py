@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from benchmarks.reporting.blocks import Column, Row, Table, column
-from benchmarks.reporting.learned.uses import differences
+from benchmarks.reporting.sections.learned.uses import differences
 from benchmarks.reporting.wording import MISSING, number, percent_with_interval, short, whole
 from benchmarks.results.finished import Finished
 from benchmarks.statistics import inference

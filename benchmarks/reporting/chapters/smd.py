@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.ticker import LogLocator, NullLocator
 
-from benchmarks.reporting import plots, smd_published, style, tables
+from benchmarks.reporting import style
 from benchmarks.reporting.blocks import (
     Block,
     Chapter,
@@ -19,6 +19,8 @@ from benchmarks.reporting.blocks import (
     Table,
     column,
 )
+from benchmarks.reporting.chapters import smd_published
+from benchmarks.reporting.parts import plots, tables
 from benchmarks.reporting.wording import (
     MISSING,
     counted,

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 
-from benchmarks.reporting import plots, style, tables
+from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Chapter, Column, Paragraph, Row, Table, column
+from benchmarks.reporting.parts import plots, tables
 from benchmarks.reporting.wording import counted, duration, listed, named, number, short
 from benchmarks.statistics.scores import Group, Standing
 

@@ -1,0 +1,1 @@
+"""Blocks as files and text: HTML, PDF, SVG, LaTeX and the terminal."""

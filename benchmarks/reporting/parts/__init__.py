@@ -1,0 +1,1 @@
+"""Findings, tables and figures that chapters of any kind of problem can use."""

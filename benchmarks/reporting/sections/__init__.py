@@ -1,0 +1,1 @@
+"""What the report says across groups: sweeps, sizes, learned solvers and the method."""
