@@ -1,9 +1,11 @@
 """Named blocks of variables, and their two forms: mappings for people, flat rows for batches."""
 
+import contextlib
 import math
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -51,21 +53,28 @@ class Variable:
                 f"{self.name}: expected a shape such as () or (3,), got {self.shape!r}"
             )
         try:
-            lower, upper = (np.full(self.shape, end, float) for end in (self.lower, self.upper))
+            lower, upper = self.ends
         except (TypeError, ValueError):
             raise InputError(f"{self.name}: expected bounds that fit {self.shape}") from None
-        if not (lower <= upper).all():
+        if not _all(lower <= upper):
             raise InputError(f"{self.name}: expected lower ≤ upper, got {self.domain()}")
-        if self.kind != "real" and (np.rint([lower, upper]) != [lower, upper]).any():
+        if self.kind != "real" and not _all(np.rint(self.ends) == self.ends):
             raise InputError(f"{self.name}: expected whole bounds, got {self.domain()}")
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
+    def ends(self) -> Floats:
+        """The lower and the upper bound of each entry, shape (2, *shape)."""
+        ends = np.empty((2, *self.shape))
+        ends[0], ends[1] = self.lower, self.upper
+        return ends
+
+    @cached_property
     def optional(self) -> bool:
-        return self.kind == "categorical" and bool(np.any(np.equal(self.lower, UNASSIGNED)))
+        return self.kind == "categorical" and not _all(self.ends[0] != UNASSIGNED)
 
     def domain(self) -> str:
         """The set that the block lies in, as text."""
@@ -81,15 +90,17 @@ class Variable:
         if given.shape[batched:] != self.shape or given.ndim != len(self.shape) + batched:
             found = _count(given.shape) if given.ndim else reprlib.repr(value)
             raise InputError(f"{self.name}: expected {_count(self.shape)}, got {found}")
-        numbers = given.astype(float) if numeric else self._numbers(given)
+        entries = [] if numeric else given.ravel().tolist()
+        numbers = given.astype(float) if numeric else self._numbers(entries).reshape(given.shape)
         self._require(np.isfinite(numbers), given, "a finite number")
         if self.kind != "real":
             self._require(numbers == np.rint(numbers), given, "a whole number")
         if self.kind == "categorical":
-            known = np.greater_equal(numbers, self.lower) & np.less_equal(numbers, self.upper)
-            if not numeric:  # In a list, -1 would read as Python's last index: ask for None.
-                known &= (numbers != UNASSIGNED) | (given != UNASSIGNED)
-            self._require(known, given, f"an index in {self.domain()}")
+            known = (numbers >= self.ends[0]) & (numbers <= self.ends[1])
+            if UNASSIGNED in entries:  # In a list it would read as the last index: ask for None.
+                known &= given != UNASSIGNED
+            if not _all(known):
+                self._require(known, given, f"an index in {self.domain()}")
         return numbers
 
     def write(self, numbers: Floats) -> Any:
@@ -102,13 +113,17 @@ class Variable:
             whole[values == UNASSIGNED] = None
         return whole.tolist()
 
-    def _numbers(self, given: NDArray[np.object_]) -> Floats:
-        missing = UNASSIGNED if self.optional else math.nan
-        numbers = [missing if entry is None else _number(entry) for entry in given.flat]
-        return np.array(numbers, dtype=float).reshape(given.shape)
+    def _numbers(self, entries: list[Any]) -> Floats:
+        """NaN stands for an entry that is no number which a float can hold."""
+        if self.optional:
+            entries = [UNASSIGNED if entry is None else entry for entry in entries]
+        if all(map(_is_number_type, set(map(type, entries)))):
+            with contextlib.suppress(OverflowError):
+                return np.array(entries, dtype=float)
+        return np.array([_number(entry) for entry in entries])
 
     def _require(self, holds: Flags, given: NDArray[Any], expected: str) -> None:
-        if not holds.all():
+        if not _all(holds):
             index = tuple(np.argwhere(~holds)[0])
             where = "".join(f"[{position}]" for position in index)
             found = reprlib.repr(given.item(index))
@@ -129,26 +144,31 @@ class Space:
         for variable in variables:
             self.columns[variable.name] = slice(self.size, self.size + variable.size)
             self.size += variable.size
-        self.lower: Floats = self._spread([v.lower for v in variables]).astype(float)
-        self.upper: Floats = self._spread([v.upper for v in variables]).astype(float)
-        self.whole: Flags = self._spread([v.kind != "real" for v in variables])
+        ends = np.concatenate([v.ends.reshape(2, -1) for v in variables], axis=1)
+        self.lower: Floats = ends[0]
+        self.upper: Floats = ends[1]
+        sizes = [v.size for v in variables]
+        self.whole: Flags = np.array([v.kind != "real" for v in variables]).repeat(sizes)
         """Which entries are integer or categorical."""
-        self.categorical: Flags = self._spread([v.kind == "categorical" for v in variables])
-        self.anchor: Floats = np.clip(0.0, self.lower, self.upper)
+        self.categorical: Flags = np.array([v.kind == "categorical" for v in variables]).repeat(
+            sizes
+        )
+        self.anchor: Floats = np.minimum(np.maximum(0.0, self.lower), self.upper)
         """The row within the bounds that is nearest to zero."""
-        self._sampled = (
+
+    @cached_property
+    def _sampled(self) -> tuple[Floats, Floats]:
+        return (
             np.where(np.isfinite(self.lower), self.lower, self.anchor),
             np.where(np.isfinite(self.upper), self.upper, self.anchor) + self.whole,
         )
 
-    def _spread(self, per_block: Sequence[ArrayLike]) -> NDArray[Any]:
-        blocks = zip(per_block, self.variables.values(), strict=True)
-        return np.concatenate([np.broadcast_to(value, v.shape).ravel() for value, v in blocks])
-
     def is_batch(self, values: Mapping[str, Any]) -> bool:
         """Whether a mapping holds many decisions, along a first axis, and not just one."""
         first = next(iter(self.variables.values()))
-        return np.array(values.get(first.name), dtype=object).ndim > len(first.shape)
+        value = values.get(first.name)
+        given = value if isinstance(value, np.ndarray) else np.array(value, dtype=object)
+        return given.ndim > len(first.shape)
 
     def read(self, values: Mapping[str, Any], *, batched: bool = False) -> Floats:
         """Check a mapping's entries for this level and give them as rows, shape (batch, size)."""
@@ -208,11 +228,18 @@ class Blocks(Mapping[str, NDArray[Any]]):
         return Blocks(self.space, self.rows.copy())
 
 
+def _all(holds: Flags) -> bool:
+    """On a few entries, `holds.all()` takes five times as long."""
+    return np.count_nonzero(holds) == holds.size
+
+
+def _is_number_type(kind: type) -> bool:
+    return issubclass(kind, _NUMBER_TYPES) and kind is not bool
+
+
 def _number(entry: Any) -> float:
-    """The entry as a float, or NaN if it is not a number that a float can hold."""
     try:
-        is_number = isinstance(entry, _NUMBER_TYPES) and not isinstance(entry, bool)
-        return float(entry) if is_number else math.nan
+        return float(entry) if _is_number_type(type(entry)) else math.nan
     except OverflowError:
         return math.nan
 
