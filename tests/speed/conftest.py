@@ -5,6 +5,7 @@
         ...
         summary.ratio("exact follower", "SCIP", ours=1e-4, theirs=0.9, unit="s")
         summary.value("nblea", value=44.1, seconds=2.0, note="claimed 47.3")
+        summary.floor("score", "its imports", ours=0.9, least=0.5, unit="s")
 
 Every row is also stored in the benchmark's `extra_info`, which `--benchmark-json` writes.
 """
@@ -36,6 +37,11 @@ class Summary:
         row = {"what": what, "peer": peer, "unit": unit, "ours": ours, "theirs": theirs}
         self._add("Ours against peers", row | {"ratio": ratio})
 
+    def floor(self, what, floor, *, ours, least, unit):
+        """Show our time beside that of the part which nothing could leave out."""
+        row = {"what": what, "floor": floor, "unit": unit, "ours": ours, "the floor's": least}
+        self._add("Interfaces against their floors", row | {"times the floor": ours / least})
+
     def _add(self, title, row):
         self._tables.setdefault(title, []).append(row)
         self._extra_info.setdefault(title, []).append(row)
@@ -54,7 +60,7 @@ def peer():
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    console = Console(width=140)
+    console = Console(width=180)
     for title, rows in config.stash.get(_TABLES, {}).items():
         table = Table(*rows[0], box=None)
         for row in rows:

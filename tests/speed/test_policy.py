@@ -1,7 +1,5 @@
 """`policy`: its value beside its time, at other sizes, and with parts of the network silenced."""
 
-import json
-from pathlib import Path
 from statistics import mean, median
 
 import numpy as np
@@ -13,57 +11,30 @@ from rl import models
 from rl.slicing.policy import solver
 from rl.slicing.policy.decoding import Decoder
 from rl.slicing.policy.features import LEVELS
+from tests.speed.reference import cells, refereed, show, timed
 
-DATA = Path(__file__).parents[1] / "data" / "slicing"
-EXPECTED = json.loads((DATA / "expected.json").read_text())
 ONE_PASS = "policy:samples=0"
 PEER_BUDGET_S = 0.5
 HEADS = ("coverage", "shares", "rate corrections", "favours")
 
 
-@pytest.fixture(scope="module")
-def problems():
-    return [bilevel.load(DATA / "instances" / f"{name}.json") for name in EXPECTED]
-
-
-def timed(benchmark, problems, name, budget_s):
-    results, waiting = [], iter(problems)
-    benchmark.pedantic(
-        lambda: results.append(solvers.solve(next(waiting), name, budget_s)), rounds=len(problems)
-    )
-    return results
-
-
-def values(problems, solutions):
-    return [bilevel.referee(p, each).value for p, each in zip(problems, solutions, strict=True)]
-
-
-def show(summary, label, problems, results, known=None):
-    earned = values(problems, [result.solution for result in results])
-    note = f"{len(problems)} instances"
-    if known:
-        note += f", {mean(np.divide(earned, known)):.1%} of the best known"
-    summary.value(label, value=mean(earned), seconds=median(r.seconds for r in results), note=note)
-    return mean(earned)
-
-
 @pytest.mark.parametrize(
     ("name", "budget_s"), [(ONE_PASS, 1.0), ("policy:samples=200", 10.0), ("policy", 0.05)]
 )
-def test_value_beside_time(benchmark, summary, problems, name, budget_s):
-    known = [entry["value"] for entry in EXPECTED.values()]
-    show(summary, name, problems, timed(benchmark, problems, name, budget_s), known)
+def test_value_beside_time(benchmark, summary, name, budget_s):
+    show(summary, name, cells(), timed(benchmark, cells(), name, budget_s))
 
 
 @pytest.mark.parametrize("peer_name", ["nblea-exact", "search"])
-def test_time_to_the_value_of_one_pass(benchmark, summary, problems, peer_name):
+def test_time_to_the_value_of_one_pass(benchmark, summary, peer_name):
+    problems = cells()
     ours = timed(benchmark, problems, ONE_PASS, 1.0)
-    target = mean(values(problems, [result.solution for result in ours]))
+    target = mean(refereed(problems, [result.solution for result in ours]))
     theirs = [solvers.solve(problem, peer_name, PEER_BUDGET_S).incumbents for problem in problems]
 
     def reached(seconds):
         latest = [[i.solution for i in each if i.seconds <= seconds][-1:] for each in theirs]
-        return all(latest) and mean(values(problems, [each[0] for each in latest])) >= target
+        return all(latest) and mean(refereed(problems, [each[0] for each in latest])) >= target
 
     times_s = np.geomspace(1e-3, PEER_BUDGET_S, 20)
     needed_s = next(filter(reached, times_s), None)
@@ -98,7 +69,7 @@ def test_what_each_output_is_worth(benchmark, summary):
         decisions = [p.solution(Decoder(changed, p.cell).best()) for p in problems]
         summary.value(
             ONE_PASS,
-            value=mean(values(problems, decisions)),
+            value=mean(refereed(problems, decisions)),
             seconds=benchmark.stats["median"],
             note=f"{len(problems)} paper instances, silenced: {', '.join(silent) or 'nothing'}",
         )

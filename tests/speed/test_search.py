@@ -3,7 +3,6 @@
 from statistics import mean, median
 
 import numpy as np
-import pytest
 from pymoo.core.mixed import MixedVariableGA
 from pymoo.core.problem import Problem
 from pymoo.core.termination import NoTermination
@@ -11,7 +10,7 @@ from pymoo.core.variable import Choice, Real
 
 import bilevel
 import solvers
-from tests.speed.test_solvers import DATA, EXPECTED
+from tests.speed.reference import cells, expected, refereed
 
 TARGET = 0.99
 SEARCH_BUDGET_S, PEER_BUDGET_S, EXACT_BUDGET_S = 0.25, 2.0, 2.0
@@ -50,11 +49,6 @@ class MixedGa(solvers.Solver):
             algorithm.next()
 
 
-@pytest.fixture(scope="module")
-def problems():
-    return [bilevel.load(DATA / "instances" / f"{name}.json") for name in EXPECTED]
-
-
 def run_all(problems, solver, budget_s):
     return [solvers.solve(problem, solver, budget_s) for problem in problems]
 
@@ -66,7 +60,7 @@ def reach(problems, results):
         for index, (problem, result) in enumerate(zip(problems, results, strict=True))
         for each in result.incumbents
     )
-    best_known = np.array([entry["value"] for entry in EXPECTED.values()])
+    best_known = expected(problems)
     values, reached_s = np.zeros(len(problems)), None
     for seconds, index, value in steps:
         values[index] = value
@@ -75,7 +69,8 @@ def reach(problems, results):
     return reached_s, np.mean(values / best_known), values.mean()
 
 
-def test_search_against_its_peers(benchmark, summary, problems):
+def test_search_against_its_peers(benchmark, summary):
+    problems = cells()
     solvers.solve(problems[0], "search", 0.01)
     results = benchmark.pedantic(run_all, (problems, "search", SEARCH_BUDGET_S), rounds=1)
     ours_s, share, value = reach(problems, results)
@@ -92,11 +87,12 @@ def test_search_against_its_peers(benchmark, summary, problems):
         )
 
 
-def test_exact_against_the_high_point_bound(benchmark, summary, problems):
+def test_exact_against_the_high_point_bound(benchmark, summary):
+    problems = cells()
     solvers.solve(problems[0], "exact", 0.01)
     results = benchmark.pedantic(run_all, (problems, "exact", EXACT_BUDGET_S), rounds=1)
-    values = [bilevel.referee(p, r.solution).value for p, r in zip(problems, results, strict=True)]
-    assert all(r.bound >= e["value"] for r, e in zip(results, EXPECTED.values(), strict=True))
+    values = refereed(problems, [result.solution for result in results])
+    assert ([result.bound for result in results] >= expected(problems)).all()
     summary.value("exact", value=mean(values), seconds=EXACT_BUDGET_S)
 
     def gap_percent(results):
