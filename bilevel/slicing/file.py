@@ -5,6 +5,7 @@ from typing import Annotated, Final, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from bilevel.files import Schema
+from bilevel.seeds import Purpose
 
 FORMAT: Final = 1
 MOST_SUBCHANNELS, MOST_USERS, MOST_GAINS = 4096, 10_000, 2_000_000
@@ -34,6 +35,15 @@ class SliceFile(Schema):
     users: list[UserFile] = Field(min_length=1)
 
 
+class RecordingFile(Schema):
+    """Where a snapshot lies in a recording. Those of one block of time are not independent."""
+
+    name: str = Field(min_length=1)
+    block: int = Field(ge=0)
+    purpose: Purpose | None = None
+    """Absent if the recording is too short to split."""
+
+
 class SlicingFile(Schema):
     kind: Literal["slicing"]
     format: Literal[1]
@@ -45,6 +55,7 @@ class SlicingFile(Schema):
     max_power_w: _Positive
     coverage_weight: _NonNegative
     max_spectral_efficiency: _Positive | None = None
+    recording: RecordingFile | None = None
     slices: list[SliceFile] = Field(min_length=1)
 
     @model_validator(mode="after")

@@ -55,6 +55,12 @@ paper_k40 = functools.partial(paper, subchannels=40)
 paper_x10 = functools.partial(paper, scale=10)
 
 
+def paper_layout(seed: int = 0, index: int = 0, purpose: Purpose = "test") -> SlicingProblem:
+    """The paper's cell with the same users in every instance. Only their shadowing is drawn."""
+    users = instance_rng(0, 0, "train")
+    return _draw("paper-layout", _PAPER_SLICES, _PAPER_SUBCHANNELS, seed, index, purpose, users)
+
+
 def medium(seed: int = 0, index: int = 0, purpose: Purpose = "test") -> SlicingProblem:
     """51 sub-channels, and the paper's three slices with twice their users."""
     return _draw("medium", _as_contested(_PAPER_SLICES, 2, 51), 51, seed, index, purpose)
@@ -95,9 +101,14 @@ def _draw(
     seed: int,
     index: int,
     purpose: Purpose,
+    layout: np.random.Generator | None = None,
 ) -> SlicingProblem:
-    """One instance, with as many watts for each sub-channel as the paper has."""
+    """One instance, with as many watts for each sub-channel as the paper has.
+
+    `layout` draws the users' places and desired rates, in place of the instance's own stream.
+    """
     rng = instance_rng(seed, index, purpose)
+    layout = layout or rng
     slices = [
         SliceFile(
             name=kind.name,
@@ -105,8 +116,8 @@ def _draw(
             min_rate_mbps=kind.promised_mbps,
             users=[
                 UserFile(
-                    desired_rate_mbps=rng.uniform(kind.promised_mbps, kind.most_desired_mbps),
-                    gain_db=_paper_gains_db(rng, subchannels),
+                    desired_rate_mbps=layout.uniform(kind.promised_mbps, kind.most_desired_mbps),
+                    gain_db=_paper_gains_db(layout, rng, subchannels),
                 )
                 for _ in range(kind.users)
             ],
@@ -129,7 +140,9 @@ def _draw(
     return SlicingProblem(file, group)
 
 
-def _paper_gains_db(rng: np.random.Generator, subchannels: int) -> list[float]:
-    distance_m = max(math.hypot(*rng.uniform(-_HALF_SIDE_M, _HALF_SIDE_M, 2)), _NEAREST_M)
+def _paper_gains_db(
+    layout: np.random.Generator, rng: np.random.Generator, subchannels: int
+) -> list[float]:
+    distance_m = max(math.hypot(*layout.uniform(-_HALF_SIDE_M, _HALF_SIDE_M, 2)), _NEAREST_M)
     loss_db = 22 * math.log10(distance_m) + 28 + 20 * math.log10(_CARRIER_GHZ)
     return (-loss_db - rng.normal(0.0, _SHADOWING_DB, subchannels)).tolist()

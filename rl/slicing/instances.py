@@ -5,9 +5,9 @@ ones apart from those of any comparison. A lone cell stands for itself, and resu
 labelled.
 """
 
+import re
 import shlex
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -22,6 +22,7 @@ from rl.models import Model, Record
 
 _VALIDATION_SEED = 0
 """One for all trainings, so that their validation values compare."""
+_DRAWN_NAME = re.compile(r"(?P<source>.+?)(-train)?-s\d+-\d+")
 _INFEASIBLE_SCORE = -1e6
 """For a user's objective, under which 0 may be a good value."""
 
@@ -66,14 +67,23 @@ def _value(problem: SlicingProblem, leader: Floats) -> float | None:
 
 def trained_on(record: Record, problem: SlicingProblem) -> bool:
     """Whether this is one of the model's training instances, or has the gains of its file."""
-    arguments = shlex.split(record.command)
-    source = arguments[arguments.index("--problem") + 1]
-    stem = Path(source).stem
-    generated = source.endswith(".py") and record.job.problem["name"] == f"{stem}-s0-000"
-    if source in PRESETS or generated:
-        return problem.name.startswith(f"{stem}-train-s{record.job.seed}-")
-    seen = [user["gain_db"] for each in record.job.problem["slices"] for user in each["users"]]
+    given, mark = record.job.problem, problem.file.recording
+    if mark and mark.purpose:
+        return mark.purpose == "train" and given.get("recording", {}).get("name") == mark.name
+    # A source that draws cells is recorded as one of them, which may be a test instance.
+    drawn = _DRAWN_NAME.fullmatch(given["name"])
+    if drawn and not _names_a_json_file(record.command):
+        return problem.name.startswith(f"{drawn['source']}-train-s{record.job.seed}-")
+    seen = [user["gain_db"] for each in given["slices"] for user in each["users"]]
     return seen == [user.gain_db for each in problem.file.slices for user in each.users]
+
+
+def _names_a_json_file(command: str) -> bool:
+    arguments = shlex.split(command)
+    if "--problem" not in arguments:
+        return False
+    source = arguments[arguments.index("--problem") + 1]
+    return source not in PRESETS and not source.endswith(".py")
 
 
 def describe(model: Model, problem: SlicingProblem, differences: list[str]) -> dict[str, Any]:

@@ -17,7 +17,8 @@ from rl.slicing.td3.settings import Dctd3Settings, Matd3Settings
 DCTD3 = "dctd3"
 
 _SLICE_FIELDS = ("price", "min_rate_mbps")
-_CELL_FIELDS = sorted(set(SlicingFile.model_fields) - {"kind", "format", "name", "slices"})
+_NOT_COMPARED = {"kind", "format", "name", "slices", "recording", "follower_objective"}
+_CELL_FIELDS = sorted(set(SlicingFile.model_fields) - _NOT_COMPARED)
 
 
 class Trained(NamedTuple):
