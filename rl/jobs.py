@@ -4,7 +4,7 @@ import fcntl
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,9 @@ _JOB_FILE = "job.json"
 _DEFAULT_PROBLEMS = ("paper", "scenario-1")
 """The first that a solver takes is its default."""
 
+_Command = Callable[[list[int]], str]
+"""What a record says made its model, given the seeds that trained together."""
+
 
 def train(
     solver: str, problem: str | None = None, seed: int = 0, out: Path | None = None
@@ -37,22 +40,62 @@ def train(
 
 
 def train_seeds(
-    solver: str, problem: str | None, seeds: range, out: Path | None = None
+    solver: str,
+    problem: str | None,
+    seeds: range,
+    out: Path | None = None,
+    seconds: float | None = None,
 ) -> list[tuple[Path, Record]]:
     """The same for each seed. Several seeds' models go into the folders s0, s1, … of `out`."""
-    learned, problem, posed = _learner_for(solver, problem)
+    candidates = _learners(solver)
+    problem = problem or _default_problem(candidates)
+    learned, posed = _learner_for(candidates, bilevel.load(problem))
+    jobs = {}
+    for seed in seeds:
+        folder = Path("models", plain(f"{learned.name}-{posed.name}-s{seed}"))
+        if out:
+            folder = out / f"s{seed}" if len(seeds) > 1 else out
+        jobs[folder] = _job(learned, posed, seed, seconds)
+
+    def command(together: list[int]) -> str:
+        # The size of a stack changes the rounding, so the command names all its seeds.
+        count = ["--seeds", str(together[-1] - together[0] + 1)] if len(together) > 1 else []
+        limit = ["--seconds", f"{seconds:g}"] if seconds else []
+        given = [solver, "--problem", problem, "--seed", str(together[0]), *count, *limit]
+        return shlex.join(["python", "-m", "rl.train", *given])
+
+    return _complete(learned, posed, jobs, command)
+
+
+def train_on(
+    solver: str, problem: Problem, seed: int, seconds: float, out: Path, command: str
+) -> Record:
+    """Train one model on a problem that has no file. `command` says in its record who asked."""
+    learned, posed = _learner_for(_learners(solver), problem)
+    return _complete(learned, posed, {out: _job(learned, posed, seed, seconds)}, lambda _: command)[
+        0
+    ][1]
+
+
+def load_torch() -> None:
+    """Our learners import it inside `train`, where that would count as training time."""
+    import torch
+
+    torch.optim.SGD([torch.zeros(1)])  # The first optimiser imports as much again.
+
+
+def _job(learned: Solver, problem: Problem, seed: int, seconds: float | None) -> Job:
     options = learned.options.model_dump(mode="json")
     if options.pop("model", None) is not None:
         raise InputError("model: this option is for solving; give a new model's folder as --out")
-    jobs = {}
-    for seed in seeds:
-        folder = Path("models", _plain(f"{learned.name}-{posed.name}-s{seed}"))
-        if out:
-            folder = out / f"s{seed}" if len(seeds) > 1 else out
-        jobs[folder] = Job(
-            solver=learned.name, options=options, seed=seed, problem=posed.document()
-        )
-    command = ["python", "-m", "rl.train", solver, "--problem", problem]
+    return Job(
+        solver=learned.name, options=options, seed=seed, problem=problem.document(), seconds=seconds
+    )
+
+
+def _complete(
+    learned: Solver, problem: Problem, jobs: dict[Path, Job], command: _Command
+) -> list[tuple[Path, Record]]:
     with ExitStack() as claims:
         for folder, job in jobs.items():
             claims.enter_context(_claimed(folder, job))
@@ -61,7 +104,7 @@ def train_seeds(
         together = hasattr(learned, "train_seeds")
         for group in [marked] if together else [{folder: marked[folder]} for folder in marked]:
             if not all((folder / models.RECORD_FILE).exists() for folder in group):
-                _run(learned, posed, group, command)
+                _run(learned, problem, group, command)
         return [(folder, _finish(folder)) for folder in jobs]
 
 
@@ -75,31 +118,34 @@ def on_device(solver: str, device: str) -> str:
     return f"{spec.source}:" + ",".join(f"{name}={value}" for name, value in options.items())
 
 
-def _learner_for(solver: str, problem: str | None) -> tuple[Any, str, Problem]:
-    """The solver that will learn, the problem's name or path, and the problem as it is posed."""
+def _learners(solver: str) -> list[Solver]:
     candidates = [found for found in registry.create(solver) if hasattr(found, "train")]
     if not candidates:
         raise InputError(f"solver {solver}: expected a learned solver, one with a train method")
-    problem = problem or _default_problem(candidates)
-    posed = registry.posed(candidates, bilevel.load(problem))
+    return candidates
+
+
+def _learner_for(candidates: list[Solver], problem: Problem) -> tuple[Solver, Problem]:
+    """The solver that will learn, and the problem as it is posed to that one."""
+    posed = registry.posed(candidates, problem)
     learned = next((found for found in candidates if isinstance(posed, found.accepts)), None)
     if learned is None:
         raise InputError(f"{candidates[0].name} does not learn {posed.kind} problems")
-    return learned, problem, posed
+    return learned, posed
 
 
-def _run(learned: Any, problem: Problem, jobs: dict[Path, Job], command: list[str]) -> None:
-    training = Training(next(iter(jobs)), *(job.seed for job in jobs.values()))
+def _run(learned: Any, problem: Problem, jobs: dict[Path, Job], command: _Command) -> None:
+    first, seeds = next(iter(jobs)), [job.seed for job in jobs.values()]
+    if jobs[first].seconds and learned.name in registry.BUILT_IN:
+        load_torch()
+    training = Training(first, *seeds, limit_s=jobs[first].seconds)
     if hasattr(learned, "train_seeds"):
         trained = learned.train_seeds(problem, training)
     else:
         trained = [learned.train(problem, training)]
     outcomes = [training.outcome(member) for member in range(len(jobs))]
-    # The size of a stack changes the rounding, so the command names all its seeds.
-    count = ["--seeds", str(training.seeds[-1] - training.seed + 1)] if len(jobs) > 1 else []
-    line = shlex.join([*command, "--seed", str(training.seed), *count])
     for (folder, job), weights, outcome in zip(jobs.items(), trained, outcomes, strict=True):
-        models.save(folder, weights or {}, job=job, command=line, **outcome)
+        models.save(folder, weights or {}, job=job, command=command(seeds), **outcome)
 
 
 def _finish(folder: Path) -> Record:
@@ -120,7 +166,7 @@ def _default_problem(candidates: list[Solver]) -> str:
     raise InputError(f"--problem: {candidates[0].name} needs one")
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     """A user's text as one harmless folder name."""
     return re.sub(r"[^\w-]+", "_", name[-60:]).lstrip("-")
 

@@ -12,6 +12,7 @@ from typing import Any, Final, Literal, NamedTuple
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
+from pydantic import Field
 from safetensors import SafetensorError
 
 from bilevel.errors import InputError, blaming
@@ -41,6 +42,8 @@ class Job(Schema):
     seed: int
     problem: dict[str, Any]
     """The document of the problem that it trains on."""
+    seconds: float | None = Field(None, exclude_if=lambda seconds: seconds is None)
+    """The CPU time that it is given, in place of its own schedule."""
 
 
 class Record(Schema):

@@ -13,8 +13,8 @@ _SECONDS_BETWEEN_LINES = 15.0
 
 
 @contextmanager
-def shown(title: str, done: int, total: int) -> Iterator[Callable[[Sequence[float]], None]]:
-    """Gives a function to call after each iteration with each seed's best validation value."""
+def shown(title: str, done: int, total: int) -> Iterator[Callable[[Sequence[float], int], None]]:
+    """Gives a function to call after each iteration with the best validation values and `total`."""
     console, printed_at = Console(stderr=True, markup=False, highlight=False), time.monotonic()
     if done:
         console.print(f"{title}: resuming after iteration {done} of {total}.")
@@ -22,11 +22,11 @@ def shown(title: str, done: int, total: int) -> Iterator[Callable[[Sequence[floa
     with Progress(*columns, TextColumn("{task.fields[best]}"), console=console) as progress:
         bar = progress.add_task(title, total=total, completed=done, best="")
 
-        def advance(values: Sequence[float]) -> None:
+        def advance(values: Sequence[float], total: int) -> None:
             nonlocal done, printed_at
             done, mean = done + 1, statistics.fmean(values)
             best = f"best in validation {mean:.6g}" if math.isfinite(mean) else ""
-            progress.update(bar, completed=done, best=best)
+            progress.update(bar, completed=done, total=total, best=best)
             if not console.is_terminal and time.monotonic() - printed_at > _SECONDS_BETWEEN_LINES:
                 console.print(f"{title} {done}/{total} {best}")
                 printed_at = time.monotonic()

@@ -6,12 +6,13 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 _FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 _LEARNED = "dctd3, matd3, maddpg, policy, ppo, ppo-paper"
-_MOST_SEED, _MOST_SEEDS = 2**32 - 1, 100
+_MOST_SEED = 2**32 - 1
+MOST_SEEDS, MOST_SECONDS = 100, 1e7
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,10 +28,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument(
         "--seeds",
-        type=_whole(1, _MOST_SEEDS),
+        type=_whole(1, MOST_SEEDS),
         default=1,
         metavar="N",
         help="train N models, from --seed on, into the folders s0, s1, ... of --out",
+    )
+    parser.add_argument(
+        "--seconds",
+        type=_seconds,
+        help="CPU time for each model, into which its schedule is fitted (default: its own length)",
     )
     parser.add_argument("--device", default="cpu", help="as torch names it (default: cpu)")
     parser.add_argument(
@@ -50,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.device != "cpu":
             solver = jobs.on_device(solver, args.device)
         with redirect_stdout(sys.stderr):
-            trained = jobs.train_seeds(solver, args.problem, seeds, args.out)
+            trained = jobs.train_seeds(solver, args.problem, seeds, args.out, args.seconds)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return _BAD_INPUT
@@ -86,6 +92,13 @@ def _whole(least: int, most: int) -> Callable[[str], int]:
         return int(text)
 
     return number
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= MOST_SECONDS:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a positive number, at most 1e7, got {text!r}")
 
 
 if __name__ == "__main__":

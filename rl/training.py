@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ import numpy as np
 from bilevel.errors import InputError, blaming
 from bilevel.files import check_format
 from rl import models, progress
+from rl.clock import Pace, cpu_seconds
 from rl.models import Arrays, Record
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -26,17 +26,17 @@ Curves = dict[str, list[list[float]]]
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0
 _USUAL_CHECKPOINT_BYTES = 5e6
 """Larger checkpoints are rarer in proportion, so that writing them costs no more."""
-
-
-def _cpu_seconds() -> float:
-    """Of all threads and finished children: a cost that a busy machine does not inflate."""
-    return sum(os.times()[:4])
+_STAGE_SHARE = 1 / 3
+"""Of the time that is left. DCTD3's own schedule takes about this much of MATD3's whole."""
+_MOST_POINTS = 4000
+"""In a curve under a time limit, where nothing else bounds the iterations."""
 
 
 class Learner(ABC):
     """An algorithm in the middle of training."""
 
     iterations: int
+    """A time limit changes this between iterations, so anneal on it in `iterate`."""
     validation_interval: int = 1
 
     @abstractmethod
@@ -83,6 +83,10 @@ class Stack(ABC):
     @abstractmethod
     def restore(self, state: Arrays) -> None: ...
 
+    def resize(self, iterations: int) -> None:
+        """Make the schedule this long, with as much work in each iteration as before."""
+        self.iterations = iterations
+
 
 class _StackOfOne(Stack):
     def __init__(self, learner: Learner) -> None:
@@ -106,6 +110,9 @@ class _StackOfOne(Stack):
     def restore(self, state: Arrays) -> None:
         self._learner.restore(state)
 
+    def resize(self, iterations: int) -> None:
+        self.iterations = self._learner.iterations = iterations
+
 
 @dataclass
 class History:
@@ -124,23 +131,41 @@ class History:
                 raise FloatingPointError(f"{name} is {value} in iteration {iteration}")
             self.curves.setdefault(name, []).append([iteration, float(f"{value:.6g}")])
 
+    def thin(self) -> None:
+        """Halve each curve that has grown too long. The chosen iteration stays."""
+        for points in self.curves.values():
+            if len(points) > _MOST_POINTS:
+                chosen = self.chosen_iteration
+                points[:] = [
+                    p for place, p in enumerate(points) if place % 2 == 0 or p[0] == chosen
+                ]
+
 
 class Training:
     """What `rl.train` hands to a solver's `train` or `train_seeds`, beside the problem."""
 
-    def __init__(self, folder: Path, seed: int, *more_seeds: int) -> None:
+    def __init__(
+        self, folder: Path, seed: int, *more_seeds: int, limit_s: float | None = None
+    ) -> None:
         self.folder = folder
         """The first seed's folder, which exists."""
         self.seed, self.seeds = seed, [seed, *more_seeds]
         self.histories = [History(seed) for seed in self.seeds]
         self._earlier_curves: list[Curves] = [{} for _ in self.seeds]
         self._inherited_seconds, self._resumed_seconds = 0.0, 0.0
-        self._started_at = _cpu_seconds()
+        self._limit_s = math.inf if limit_s is None else limit_s
+        self._pace: Pace | None = None
+        self._started_at = cpu_seconds()
 
     @property
     def seconds(self) -> float:
         """The CPU time spent so far on all seeds, in earlier runs of the same command too."""
-        return self._resumed_seconds + _cpu_seconds() - self._started_at
+        return self._resumed_seconds + cpu_seconds() - self._started_at
+
+    @property
+    def remaining(self) -> float:
+        """The CPU seconds left for all seeds together. Infinite without a limit."""
+        return max((self._limit_s - self._inherited_seconds) * len(self.seeds) - self.seconds, 0.0)
 
     def run(self, learner: Learner) -> Arrays:
         """Train to the end from the last checkpoint, and give the weights that validated best."""
@@ -150,14 +175,17 @@ class Training:
         """The same for each seed. A named `stage` trains a part that the model itself needs."""
         path = self.folder / (f"{stage}-{CHECKPOINT_FILE}" if stage else CHECKPOINT_FILE)
         self.histories = [History(seed) for seed in self.seeds]
+        if math.isfinite(self._limit_s):
+            allowed_s = self.remaining * (_STAGE_SHARE if stage else 1.0)
+            self._pace = Pace(self.seconds + allowed_s, stack.iterations)
         best = self._resume(stack, path) if path.exists() else [{} for _ in self.seeds]
         done, save_at_s = self.histories[0].iterations_done, self.seconds
         save_at_s += _SECONDS_BETWEEN_CHECKPOINTS
         with progress.shown(f"Training {stage}".strip(), done, stack.iterations) as advance:
-            for iteration in range(done + 1, stack.iterations + 1):
-                self._iterate(stack, iteration, best)
-                advance([history.chosen_value for history in self.histories])
-                if self.seconds >= save_at_s or (stage and iteration == stack.iterations):
+            while done < stack.iterations:
+                self._iterate(stack, done := done + 1, best)
+                advance([history.chosen_value for history in self.histories], stack.iterations)
+                if self.seconds >= save_at_s or (stage and done == stack.iterations):
                     rarity = max(self._save(stack, best, path) / _USUAL_CHECKPOINT_BYTES, 1.0)
                     save_at_s = self.seconds + _SECONDS_BETWEEN_CHECKPOINTS * rarity
         if stage:
@@ -184,19 +212,30 @@ class Training:
 
     def _iterate(self, stack: Stack, iteration: int, best: list[Arrays]) -> None:
         rngs = [np.random.default_rng([seed, iteration]) for seed in self.seeds]
-        for member, figures in enumerate(stack.iterate(iteration, rngs)):
-            history = self.histories[member]
-            if iteration % stack.validation_interval == 0 or iteration == stack.iterations:
-                figures |= stack.validate(member)
-                if figures[VALIDATION] >= history.chosen_value:
-                    history.chosen_iteration, history.chosen_value = iteration, figures[VALIDATION]
+        pace, interval, started_s = self._pace, stack.validation_interval, self.seconds
+        figures = stack.iterate(iteration, rngs)
+        iterated_s = self.seconds
+        if pace:
+            stack.resize(pace.plan(iteration, iterated_s - started_s, iterated_s, interval))
+        # Under a limit the first is validated too, to learn how much time the last one needs.
+        if iteration % interval == 0 or iteration == stack.iterations or (pace and iteration == 1):
+            for member, history in enumerate(self.histories):
+                figures[member] |= stack.validate(member)
+                if (value := figures[member][VALIDATION]) >= history.chosen_value:
+                    history.chosen_iteration, history.chosen_value = iteration, value
                     best[member] = stack.weights(member)
-            history.log(iteration, figures)
+            if pace:
+                pace.validation_s = self.seconds - iterated_s
+        for history, own in zip(self.histories, figures, strict=True):
+            history.log(iteration, own)
+            if pace:
+                history.thin()
 
     def _save(self, stack: Stack, best: list[Arrays], path: Path) -> int:
         """Write a checkpoint, and give its size in bytes."""
         histories = [vars(history) for history in self.histories]
         note = {"format": models.FORMAT, "seconds": self.seconds, "histories": histories}
+        note |= {"pace": vars(self._pace)} if self._pace else {}
         arrays = models.prefixed("learner", stack.state())
         arrays["history"] = np.frombuffer(json.dumps(note).encode(), np.uint8)
         for member, weights in enumerate(best):
@@ -215,6 +254,9 @@ class Training:
                     raise InputError(f"it trains the seeds {seeds} together, not {self.seeds}")
                 self._resumed_seconds = max(self._resumed_seconds, note["seconds"])
                 stack.restore(models.under("learner", arrays))
+                if self._pace:
+                    self._pace = Pace(**note["pace"])
+                    stack.resize(self._pace.iterations)
             except InputError:
                 raise
             except (KeyError, ValueError, TypeError, RuntimeError) as error:

@@ -43,11 +43,17 @@ class Td3Stack(Stack):
         self.problem, self.settings = problem, settings
         self.iterations = min(_ITERATIONS, max(schedule))
         self.seeds, self._schedule = training.seeds, schedule
+        self._unlimited = schedule, self.iterations
         self._generators = [torch.Generator().manual_seed(seed) for seed in self.seeds]
         example = self.start(problem, 0, np.random.default_rng(0))
         sizes = example.observe().shape[2], example.action_sizes
         _require_memory(len(schedule) * len(self.seeds) * bytes_for_a_seed(*sizes, settings))
         self.teams = [Td3(*sizes, settings, self._generators) for _ in schedule]
+
+    def resize(self, iterations: int) -> None:
+        schedule, parts = self._unlimited
+        self.iterations = iterations
+        self._schedule = [math.ceil(episodes * iterations / parts) for episodes in schedule]
 
     @abstractmethod
     def start(self, problem: SlicingProblem, member: int, rng: np.random.Generator) -> Episodes:
