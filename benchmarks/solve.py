@@ -42,7 +42,7 @@ def _solve(args: argparse.Namespace) -> int:
             "status": record.status,
             **vars(record.verdict),
             "metrics": record.metrics,
-            "solution": record.incumbents[-1].solution if record.incumbents else None,
+            "solution": record.solutions[-1].solution if record.solutions else None,
             "bound": record.bound,
             "seconds": record.seconds,
             "cpu_seconds": record.cpu_seconds,

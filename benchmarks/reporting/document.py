@@ -61,7 +61,6 @@ def compose(manifest: Manifest, chapters: list[Chapter], store: Store) -> list[B
         else:
             top += chapter.findings
         body += chapter.blocks
-    models = store.formal_models()
     return [
         *top,
         Heading("The run", 3),
@@ -72,11 +71,7 @@ def compose(manifest: Manifest, chapters: list[Chapter], store: Store) -> list[B
         *body,
         *learned.sections(groups, store),
         Heading("Formal model"),
-        *(
-            Listing(models[first.key], f"{first.suite} · {first.name}")
-            for group in groups
-            if (first := group.instances[0]).key in models
-        ),
+        *(Listing(store.formal_model(g.instances[0]), f"{g.suite} · {g.name}") for g in groups),
         Heading("Method"),
         *method.rules(groups),
         Heading("Set-up"),

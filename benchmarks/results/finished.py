@@ -46,8 +46,8 @@ class Results:
         }
 
     def csv(self) -> str:
-        proofs = {each: Proofs.of(each, trials) for each, trials in self.by_instance.items()}
-        return csv_text([_row(*each, proofs[each.trial.instance]) for each in self.finished])
+        proofs = Proofs.pooled(self.by_instance)
+        return csv_text([_row(*each, proofs[each.trial.instance.key]) for each in self.finished])
 
 
 def load(store: Store) -> Results:
@@ -55,15 +55,20 @@ def load(store: Store) -> Results:
     planned = [(trial.key, trial) for trial in manifest.plan.trials()]  # Sweeps may share one.
     keys = {key for key, _ in planned}
     records = {key: record for key, record in store.records() if key in keys}
-    trials: dict[Instance, dict[str, Trial]] = defaultdict(dict)
+    by_problem: dict[str, list[tuple[str, Trial]]] = defaultdict(list)
     for key, trial in planned:
         if key in records:
-            trials[trial.instance][key] = trial
-    by_instance = {}
-    for instance, own in trials.items():
-        checked = refute_false_proofs([records[k] for k in own], instance.sense, instance.optimum)
-        by_instance[instance] = list(map(Finished, own.values(), checked))
-    return Results(manifest, by_instance)
+            by_problem[trial.instance.key].append((key, trial))
+    for own in by_problem.values():
+        own_keys, instance = dict(own), own[0][1].instance
+        stored = [records[key] for key in own_keys]
+        checked = refute_false_proofs(stored, instance.sense, instance.optimum)
+        records.update(zip(own_keys, checked, strict=True))
+    by_instance = defaultdict(list)
+    for key, trial in planned:
+        if key in records:
+            by_instance[trial.instance].append(Finished(trial, records[key]))
+    return Results(manifest, dict(by_instance))
 
 
 def csv_text(rows: Sequence[dict[str, Any]]) -> str:

@@ -1,12 +1,14 @@
 """What the built-in solvers proved of one instance, and how far a value is from that."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from benchmarks.planning.entrants import Entrant
 from benchmarks.planning.plans import Instance, Trial
 from benchmarks.results.records import ROUNDING, Record
 from bilevel.problem import sign
@@ -26,17 +28,33 @@ class Proofs(NamedTuple):
     high_point_bound: float
     """It holds under any feasible response, so also under one that the referee did not certify."""
     infeasible: bool
+    claims: list[tuple[str, float]]
+    """Each bound that was proved, after its solver's label."""
 
     @classmethod
-    def of(cls, instance: Instance, trials: Sequence[tuple[Trial, Record]]) -> Self:
-        direction = sign(instance.sense)
-        ours = [(trial.entrant.built_in_name, r) for trial, r in trials if trial.entrant.built_in]
+    def pooled(cls, trials: Mapping[Instance, Sequence[tuple[Trial, Record]]]) -> dict[str, Self]:
+        """By instance key: what was proved of a problem holds at every point of a budget sweep."""
+        ours, directions = defaultdict(list), {}
+        for instance, own in trials.items():
+            directions[instance.key] = sign(instance.sense)
+            ours[instance.key] += [(t.entrant, record) for t, record in own if t.entrant.built_in]
+        return {key: cls._of(directions[key], own) for key, own in ours.items()}
+
+    @classmethod
+    def _of(cls, direction: float, trials: Sequence[tuple[Entrant, Record]]) -> Self:
+        bounding = [(entrant, r.bounds[-1][1]) for entrant, r in trials if r.bounds]
         return cls(
             direction,
-            worst(direction, (record.bound for _, record in ours)),
-            worst(direction, (record.bound for name, record in ours if name == HIGH_POINT_SOLVER)),
-            any(record.status == "infeasible" for _, record in ours),
+            worst(direction, (bound for _, bound in bounding)),
+            worst(direction, (b for by, b in bounding if by.built_in_name == HIGH_POINT_SOLVER)),
+            any(record.status == "infeasible" for _, record in trials),
+            [(entrant.label, bound) for entrant, bound in bounding],
         )
+
+    def sources(self, high_point: bool) -> list[str]:
+        """The solvers that proved the tightest or the high-point bound."""
+        wanted = self.high_point_bound if high_point else self.bound
+        return [label for label, bound in self.claims if bound == wanted]
 
     def gaps(self, values: ArrayLike, uncertified: ArrayLike) -> Floats:
         """From each value to the bound that it may be compared with, relative to the larger."""

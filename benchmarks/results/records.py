@@ -4,9 +4,9 @@ import functools
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from benchmarks.results.stated import Stated, read_details
 from bilevel import Sense, Verdict
@@ -19,13 +19,21 @@ ROUNDING = 1e-9
 """Values this close are equal, however near to zero they are."""
 
 
+class Incumbent(NamedTuple):
+    """A recommendation that was the latest at a checkpoint, as far as statistics need it."""
+
+    seconds: float
+    value: float | None
+    """None if it is infeasible."""
+    certified: bool
+    counts: Counts
+
+
 class Refereed(BaseModel, frozen=True):
-    """A recommendation that was the latest at a checkpoint, with its verdict."""
+    """The same recommendation in full."""
 
     seconds: float
     solution: dict[str, Any]
-    """Empty where it was too bulky to store."""
-    counts: Counts
     verdict: Verdict
 
 
@@ -50,12 +58,11 @@ class Record(BaseModel, frozen=True):
     bounds: list[tuple[float, float]] = []
     """(seconds, bound), ever tighter."""
     details: dict[str, Any] = {}
-    incumbents: list[Refereed] = []
-
-    @property
-    def verdict(self) -> Verdict:
-        """On the last recommendation, which is the one that counts."""
-        return self.incumbents[-1].verdict if self.incumbents else Verdict(feasible=False)
+    incumbents: list[Incumbent] = []
+    verdict: Verdict = Field(default_factory=lambda: Verdict(feasible=False))
+    """On the last recommendation, which is the one that counts. Its response is not stored here."""
+    solutions: list[Refereed] = []
+    """One for each incumbent. They are stored apart, and read only by `Store.last_solution`."""
 
     @property
     def uncertified(self) -> bool:
@@ -89,17 +96,12 @@ class Record(BaseModel, frozen=True):
         """The message on one line, without the frames of a traceback."""
         return " ".join(re.split(r"(?m)^  File .*\n(?: .*\n)*", self.message)[-1].split())
 
-    def without_solutions(self) -> "Record":
-        incumbents = [each.model_copy(update={"solution": {}}) for each in self.incumbents]
-        return self.model_copy(update={"incumbents": incumbents})
-
 
 def refute_false_proofs(
     records: Sequence[Record], sense: Sense, optimum: float | None
 ) -> list[Record]:
     """The records of one instance, with an error for each proof that a certified value breaks."""
-    verdicts = [each.verdict for record in records for each in record.incumbents]
-    values = [optimum, *(verdict.value for verdict in verdicts if verdict.certified)]
+    values = [optimum, *(each.value for r in records for each in r.incumbents if each.certified)]
     reached = [value for value in values if value is not None]
     if not reached:
         return list(records)

@@ -27,10 +27,13 @@ class Stated(BaseModel, frozen=True):
     trained_on_this_instance: bool | None = None
 
 
+_KNOWN, _NOTHING = set(Stated.model_fields), Stated()
+
+
 def read_details(details: dict[str, Any]) -> Stated:
     """An entry of another type is a user's own figure that happens to share a name."""
     try:
-        return Stated.model_validate(details)
+        return Stated.model_validate(details) if details.keys() & _KNOWN else _NOTHING
     except ValidationError as error:
         foreign = {each["loc"][0] for each in error.errors()}
         return Stated.model_validate({k: v for k, v in details.items() if k not in foreign})

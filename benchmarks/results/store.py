@@ -1,4 +1,4 @@
-"""A comparison's folder. Trials, instances and models are only ever appended, one to a line."""
+"""A comparison's folder: what is stored there, and who may write."""
 
 import fcntl
 import itertools
@@ -8,13 +8,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from benchmarks.planning import fingerprints
 from benchmarks.planning.entrants import Entrant
 from benchmarks.planning.plans import Instance, Trial
+from benchmarks.results.lines import Line, Lines, writing
 from benchmarks.results.manifest import FORMAT, Manifest
-from benchmarks.results.records import Record
+from benchmarks.results.records import Record, Refereed
 from benchmarks.results.stated import ModelUsed
 from bilevel import InputError, Problem
 from bilevel.catalog import from_document
@@ -24,9 +25,9 @@ from rl.models import Record as ModelRecord
 
 PAGE, RESULTS, FIGURES, TABLES = "report.html", "results.csv", "figures", "tables"
 _MANIFEST, _TRIALS, _INSTANCES = "manifest.json", "trials.jsonl", "instances.jsonl"
-PAPER, _MODELS = "report.pdf", "models.jsonl"
+PAPER, _MODELS, _SOLUTIONS = "report.pdf", "models.jsonl", "solutions.jsonl"
 PAPER_CREATOR = f"slicebench, format {FORMAT}"
-_OUTPUTS = (PAGE, PAPER, RESULTS, FIGURES, TABLES, _TRIALS, _INSTANCES, _MODELS)
+_OUTPUTS = (PAGE, PAPER, RESULTS, FIGURES, TABLES, _TRIALS, _SOLUTIONS, _INSTANCES, _MODELS)
 
 
 def model_key(entrant: Entrant, model: ModelUsed) -> str:
@@ -38,12 +39,15 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.trials_path = folder / _TRIALS
+        self._trials, self._solutions, self._instances, self._models = (
+            Lines(folder / name) for name in (_TRIALS, _SOLUTIONS, _INSTANCES, _MODELS)
+        )
 
     @classmethod
     def under(cls, parent: Path) -> Self:
         """A new folder, named after the time."""
         name = datetime.now().strftime("%Y-%m-%d-%H%M%S")
-        with _writing(parent):
+        with writing(parent):
             parent.mkdir(exist_ok=True)
             for attempt in itertools.count(1):
                 with suppress(FileExistsError):
@@ -65,7 +69,7 @@ class Store:
     def claimed(self) -> Iterator[None]:
         """Keep other runs off the folder."""
         self.check()
-        with _writing(self.folder):
+        with writing(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
             lock = (self.folder / ".lock").open("a")
         with lock:
@@ -80,17 +84,17 @@ class Store:
 
     def begin(self, manifest: Manifest, problems: Mapping[str, Problem]) -> None:
         """Make this the folder's plan, and store the instances that are new to it."""
-        stored = {line["key"] for line in self._lines(_INSTANCES)}
-        document = manifest.model_dump()
+        stored = {line["key"] for line in self._instances}
         if (self.folder / _MANIFEST).exists():
             earlier = self.manifest()
             commands = [*earlier.earlier_commands, earlier.command]
-            document["earlier_commands"] = [each for each in commands if each != manifest.command]
-        self.write(_MANIFEST, json.dumps(document, indent=1) + "\n")
+            others = [each for each in commands if each != manifest.command]
+            manifest = manifest.model_copy(update={"earlier_commands": others})
+        self.write(_MANIFEST, json.dumps(manifest.model_dump(), indent=1) + "\n")
         for key, problem in problems.items():
             if key not in stored:
                 content = {"document": problem.document(), "formal_model": str(problem)}
-                self._append(_INSTANCES, {"key": key} | content)
+                self._instances.append(key, content)
 
     def manifest(self) -> Manifest:
         with blaming(path := self.folder / _MANIFEST):
@@ -101,46 +105,58 @@ class Store:
             return validate(Manifest, document)
 
     def add(self, trial: Trial, record: Record) -> None:
+        """The trial's own line comes last, since that makes it count as done."""
         identity = {
-            "key": trial.key,
             "instance": trial.instance.name,
             "instance_key": trial.instance.key,
             "solver": trial.entrant.label,
             "seed": trial.seed,
             "budget_s": trial.budget_s,
         }
-        self._append(_TRIALS, identity | record.model_dump())
+        content, key = record.model_dump(), trial.key
+        if solutions := content.pop("solutions"):
+            self._solutions.append(key, identity | {"incumbents": solutions})
+        del content["verdict"]["response"]
+        self._trials.append(key, identity | content)
 
     def records(self) -> Iterator[tuple[str, Record]]:
         """Every stored trial with its key, those of earlier plans too."""
-        for line in self._lines(_TRIALS):
+        for line in self._trials:
             with blaming(f"{self.trials_path}: trial {line['key']}"):
                 yield line["key"], validate(Record, line)
 
+    def last_solution(self, trial: Trial) -> Refereed | None:
+        """None if it was not kept, or if the folder was passed on without its solutions."""
+        match self._solutions.find(trial.key):
+            case {"incumbents": [*_, last]}:
+                with blaming(f"{self._solutions.path}: trial {trial.key}"):
+                    return validate(Refereed, last)
+        return None
+
     def add_model(self, key: str, record: ModelRecord) -> None:
-        self._append(_MODELS, {"key": key, "record": record.model_dump()})
+        self._models.append(key, {"record": record.model_dump()})
 
     def models(self) -> dict[str, ModelRecord]:
         """The records of the models that trials used, by `model_key`. Weights are not kept."""
-        lines = list(self._lines(_MODELS))
-        with blaming(self.folder / _MODELS):
+        lines = list(self._models)
+        with blaming(self._models.path):
             return {line["key"]: validate(ModelRecord, line.get("record", {})) for line in lines}
 
-    def formal_models(self) -> dict[str, str]:
-        """By instance key. They are stored so that a report needs no code of a user's."""
-        return {line["key"]: str(line.get("formal_model")) for line in self._lines(_INSTANCES)}
+    def formal_model(self, instance: Instance) -> str:
+        """It is stored so that a report needs no code of a user's."""
+        return str(self._instance(instance).get("formal_model"))
 
     def problem(self, instance: Instance) -> Problem:
         """Its data, without what a user's file changed in the model: that file is not run."""
-        for line in self._lines(_INSTANCES):
-            if line["key"] == instance.key:
-                document = line.get("document", {}).items()
-                with blaming(self.folder / _INSTANCES):
-                    return from_document(
-                        {k: v for k, v in document if k not in ("script", "changes")}
-                    )
+        document = self._instance(instance).get("document", {}).items()
+        with blaming(self._instances.path):
+            return from_document({k: v for k, v in document if k not in ("script", "changes")})
+
+    def _instance(self, instance: Instance) -> Line:
+        if line := self._instances.find(instance.key):
+            return line
         raise InputError(
-            f"{self.folder / _INSTANCES}: the instance {instance.name!r} is missing; "
+            f"{self._instances.path}: the instance {instance.name!r} is missing; "
             "repeat the comparison's command to restore it"
         )
 
@@ -150,7 +166,7 @@ class Store:
             content = content.encode(errors="backslashreplace")
         path = self.folder / name
         partial = path.with_name(f".{path.name}.{os.getpid()}")
-        with _writing(path):
+        with writing(path):
             path.parent.mkdir(exist_ok=True)
             try:
                 partial.write_bytes(content)
@@ -165,7 +181,7 @@ class Store:
 
     def remove_paper(self) -> None:
         if self.has_paper():
-            with _writing(path := self.folder / PAPER):
+            with writing(path := self.folder / PAPER):
                 path.unlink()
 
     def replace_all(self, subfolder: str, contents: Mapping[str, str | bytes]) -> None:
@@ -178,35 +194,3 @@ class Store:
             if path.name in outdated:
                 path.unlink()
         self.write(index.name, "\n".join(contents))
-
-    def _append(self, name: str, content: dict[str, Any]) -> None:
-        line = json.dumps({"format": FORMAT} | content, separators=(",", ":")).encode() + b"\n"
-        with _writing(path := self.folder / name), path.open("ab+") as file:
-            torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
-            file.write(b"\n" + line if torn else line)
-
-    def _lines(self, name: str) -> Iterator[dict[str, Any]]:
-        """The whole lines. One that a kill or a full disk tore is missing work, not an error."""
-        if not (path := self.folder / name).is_file():
-            return
-        with path.open("rb") as file:
-            for number, text in enumerate(file, 1):
-                try:
-                    line = json.loads(text)
-                except ValueError:
-                    continue
-                with blaming(f"{path}: line {number}"):
-                    if not isinstance(line, dict) or not isinstance(line.get("key"), str):
-                        raise InputError("expected an object with a key")
-                    check_format(line, FORMAT)
-                yield line
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except FileExistsError:
-        raise InputError(f"{path}: expected a folder, found a file") from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None

@@ -15,10 +15,10 @@ from benchmarks.cli import DEFAULT_MEMORY_GB
 from benchmarks.planning.entrants import SETUP_LIMIT_S, Entrant
 from benchmarks.planning.plans import Trial
 from benchmarks.results import stated
-from benchmarks.results.records import Record
+from benchmarks.results.records import Incumbent, Record
 from benchmarks.running import confinement, preparation, processes, refereeing
 from benchmarks.running.processes import Child
-from bilevel import BilevelProblem, InputError, Problem
+from bilevel import BilevelProblem, InputError, Problem, Verdict
 from solvers import Run, Solver, registry
 from solvers.journal import Journal
 from solvers.result import Outcome, Status, collect, execute
@@ -48,8 +48,8 @@ def stored(problem: Problem, trial: Trial) -> Record:
     """Run a trial of a comparison, and give what is kept of it."""
     instance, entrant, seed, budget_s, memory_gb = trial
     record = run(problem, entrant, seed, budget_s, memory_gb)
-    record = record.model_copy(update={"host": socket.gethostname()})
-    return record if instance.keeps_solutions else record.without_solutions()
+    solutions = record.solutions if instance.keeps_solutions else []
+    return record.model_copy(update={"host": socket.gethostname(), "solutions": solutions})
 
 
 class _Watch:
@@ -91,9 +91,10 @@ def _supervise(
     with confinement.ending_strays():
         child = processes.isolate(work, watch.deadline)
     result = collect(problem, watch.journal, _outcome(child, watch))
-    incumbents = refereeing.refereed(problem, result)
+    solutions = refereeing.refereed(problem, result)
+    last = solutions[-1].verdict if solutions else Verdict(feasible=False)
     status, message = result.status, result.message
-    if status == "ok" and incumbents and not (last := incumbents[-1].verdict).feasible:
+    if status == "ok" and solutions and not last.feasible:
         status, message = "no_solution", f"its last solution breaks {', '.join(last.violations)}"
     if status == "crashed" and "MemoryError" in message:
         message += f"(a trial may allocate {memory_gb:g} GB: see --memory)"
@@ -107,15 +108,20 @@ def _supervise(
         seconds=result.seconds,
         cpu_seconds=result.cpu_seconds,
         setup_seconds=child.told.get("clock_started_at", child.ended_at) - child.started_at,
-        allocation_seconds=refereeing.allocation_seconds(problem, incumbents),
+        allocation_seconds=refereeing.allocation_seconds(problem, solutions),
         follower_use=child.told.get("follower_use", ""),
-        own_follower_values=refereeing.own_follower_values(problem, incumbents),
+        own_follower_values=refereeing.own_follower_values(problem, solutions),
         budgeted=silence_limit_s is None,
         bound_only=form is not None and form.bound_only,
         counts=result.counts,
         bounds=result.bounds,
         details=details,
-        incumbents=incumbents,
+        incumbents=[
+            Incumbent(seconds, each.verdict.value, each.verdict.certified, counts)
+            for (seconds, _, counts), each in zip(result.incumbents, solutions, strict=True)
+        ],
+        verdict=last,
+        solutions=solutions,
     )
 
 

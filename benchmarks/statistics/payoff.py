@@ -38,8 +38,8 @@ def points(standing: Standing) -> list[Point]:
         return [final]
     values, seconds = [], []
     for trial, record in standing.trials:
-        first = next((each for each in record.incumbents if each.verdict.feasible), None)
-        values.append(first.verdict.value if first else standing.group.floors[trial.instance])
+        first = next((each for each in record.incumbents if each.value is not None), None)
+        values.append(first.value if first else standing.group.floors[trial.instance])
         seconds.append(first.seconds if first else record.seconds)
     return [Point("first", standing.mean(values), standing.mean(seconds)), final]
 

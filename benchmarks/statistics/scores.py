@@ -27,7 +27,10 @@ IMPROVING_GAIN = 1e-3
 class Group:
     """Instances that are averaged together, with every solver's standing on them."""
 
-    def __init__(self, trials: Mapping[Instance, list[Finished]]) -> None:
+    def __init__(
+        self, trials: Mapping[Instance, list[Finished]], proofs: Mapping[str, Proofs] | None = None
+    ) -> None:
+        """`proofs`, by instance key, may rest on the trials of other groups too."""
         self.instances = list(trials)
         self.finished = [each for own in trials.values() for each in own]
         first = self.finished[0].trial
@@ -39,7 +42,8 @@ class Group:
         """What is resampled. On a single instance, only the seeds vary."""
         self.knows_optimum = all(instance.optimum is not None for instance in trials)
         self.floors = {instance: self._floor(instance, own) for instance, own in trials.items()}
-        self.proofs = {instance: Proofs.of(instance, own) for instance, own in trials.items()}
+        proofs = proofs or Proofs.pooled(trials)
+        self.proofs = {instance: proofs[instance.key] for instance in trials}
 
         bounding = {trial.entrant.label for trial, record in self.finished if record.bound_only}
         by_entrant = defaultdict(list)
@@ -55,7 +59,7 @@ class Group:
 
     def _floor(self, instance: Instance, trials: list[Finished]) -> float:
         """What a trial scores while it has no feasible recommendation."""
-        values = [each.verdict.value for _, record in trials for each in record.incumbents]
+        values = [each.value for _, record in trials for each in record.incumbents]
         return worst(self.sign, [instance.value_of_nothing, *values])
 
     def failed(self, each: Finished) -> bool:
@@ -75,13 +79,10 @@ class Group:
 
         The mean is NaN unless every instance has one.
         """
-        bounds = {i: p.high_point_bound if high_point else p.bound for i, p in self.proofs.items()}
-        sources = (
-            trial.entrant.label
-            for trial, record in self.finished
-            if trial.entrant.built_in and record.bound == bounds[trial.instance]
-        )
-        return float(np.mean(list(bounds.values()))), list(dict.fromkeys(sources))
+        proofs = self.proofs.values()
+        bounds = [each.high_point_bound if high_point else each.bound for each in proofs]
+        sources = (label for each in proofs for label in each.sources(high_point))
+        return float(np.mean(bounds)), list(dict.fromkeys(sources))
 
     def checkpoint(self, time_s: float) -> int:
         """The index of the last checkpoint up to this time, or -1."""
@@ -163,15 +164,16 @@ def groups(trials: Mapping[Instance, list[Finished]]) -> list[Group]:
     members: dict[tuple[str, str], dict[Instance, list[Finished]]] = defaultdict(dict)
     for instance, own in trials.items():
         members[instance.suite, instance.group][instance] = own
-    return [Group(each) for each in members.values()]
+    proofs = Proofs.pooled(trials)
+    return [Group(each, proofs) for each in members.values()]
 
 
 def _at(times_s: Floats, record: Record) -> tuple[Floats, Floats]:
     """The latest recommendation's value at each time, or NaN, and 1 where that is uncertified."""
-    verdicts = [(each.seconds, each.verdict) for each in record.incumbents]
+    reports = record.incumbents
     return (
-        _latest(times_s, [(seconds, verdict.value) for seconds, verdict in verdicts]),
-        _latest(times_s, [(s, each.feasible and not each.certified) for s, each in verdicts]),
+        _latest(times_s, [(each.seconds, each.value) for each in reports]),
+        _latest(times_s, [(r.seconds, r.value is not None and not r.certified) for r in reports]),
     )
 
 

@@ -42,7 +42,7 @@ class Shortfalls:
         for row, (trial, record) in enumerate(standing.trials):
             seconds[row, 0] = max(record.seconds, trial.budget_s * record.failed)
             for back, each in enumerate(reversed(record.incumbents), 1):
-                values[row, back], seconds[row, back] = each.verdict.value, each.seconds
+                values[row, back], seconds[row, back] = each.value, each.seconds
         met = self._of(standing, values[:, 1:])[..., np.newaxis] <= TARGETS
         kept = np.logical_and.accumulate(met, axis=1).sum(axis=1)
         counts, total_s = (kept > 0).sum(axis=0), np.take_along_axis(seconds, kept, 1).sum(axis=0)

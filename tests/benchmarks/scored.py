@@ -3,7 +3,7 @@
 from benchmarks.planning.entrants import Entrant
 from benchmarks.planning.plans import Instance, Trial
 from benchmarks.results.finished import Finished
-from benchmarks.results.records import Record, Refereed
+from benchmarks.results.records import Incumbent, Record
 from benchmarks.statistics.scores import Group
 from bilevel import Verdict
 from solvers.journal import Counts
@@ -15,15 +15,11 @@ def record(*reports, bound=None, certified=True, seconds=1.0, **fields):
     `bound` is a number, or a list of (seconds, bound).
     """
     timed = [report if isinstance(report, tuple) else (1e-5, report) for report in reports]
-    incumbents = [
-        Refereed(
-            seconds=time,
-            solution={},
-            counts=Counts(0, 0, 0),
-            verdict=Verdict(feasible=value is not None, value=value, certified=certified),
-        )
-        for time, value in timed
-    ]
+    incumbents = [Incumbent(time, value, certified, Counts(0, 0, 0)) for time, value in timed]
+    last = timed[-1][1] if timed else None
+    fields["verdict"] = Verdict(
+        feasible=last is not None, value=last, certified=certified and bool(timed)
+    )
     bounds = bound if isinstance(bound, list) else [] if bound is None else [(0.0, bound)]
     return Record(status="ok", incumbents=incumbents, bounds=bounds, seconds=seconds, **fields)
 

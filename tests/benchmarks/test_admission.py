@@ -141,9 +141,8 @@ def test_the_page_has_the_papers_figures_and_nothing_about_followers(compared):
 
 
 def test_only_the_first_traces_decisions_are_stored(compared):
-    lines = map(json.loads, (compared.out / "trials.jsonl").read_text().splitlines())
-    kept = {line["instance"] for line in lines for each in line["incumbents"] if each["solution"]}
-    assert kept == {"scenario-1-s0-000"}
+    lines = map(json.loads, (compared.out / "solutions.jsonl").read_text().splitlines())
+    assert {line["instance"] for line in lines} == {"scenario-1-s0-000"}
 
 
 def test_the_papers_figures_need_its_scenario_and_its_protocol():

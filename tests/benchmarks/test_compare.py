@@ -93,7 +93,7 @@ def test_every_figure_is_a_vector_pdf_and_every_table_latex_and_csv(fair, tmp_pa
 
 
 def test_report_rebuilds_the_same_page_from_the_stored_files(fair, tmp_path):
-    for name in ("manifest.json", "trials.jsonl", "instances.jsonl"):
+    for name in ("manifest.json", "trials.jsonl", "solutions.jsonl", "instances.jsonl"):
         shutil.copy(fair.out / name, tmp_path)
     assert run("report", tmp_path, figures=True).returncode == 0
     assert page_of(tmp_path) == fair.page

@@ -54,7 +54,7 @@ def test_only_missing_or_outdated_trials_run(tmp_path):
 def test_results_are_the_same_with_two_jobs_and_after_a_full_disk(tmp_path):
     def compare(out, *options, **limits):
         lineup = ["random", "nblea-exact:max_evaluations=60", "rand1"]
-        arguments = ["--problems", "paper", "--instances", 3, "--seeds", 2, "--budget", 600]
+        arguments = ["--problems", "paper", "--instances", 3, "--seeds", 4, "--budget", 600]
         return run("compare", *arguments, "--solvers", *lineup, "--out", out, *options, **limits)
 
     def values(out):
@@ -62,13 +62,13 @@ def test_results_are_the_same_with_two_jobs_and_after_a_full_disk(tmp_path):
         return [(row["instance"], row["solver"], row["seed"], row["value"]) for row in results]
 
     assert compare("two", "--jobs", 2).returncode == 0
-    half = (tmp_path / "two" / "trials.jsonl").stat().st_size // 2
-    stopped = compare("one", "--jobs", 1, largest_file_bytes=half)
+    room = (tmp_path / "two" / "trials.jsonl").stat().st_size * 3 // 4
+    stopped = compare("one", "--jobs", 1, largest_file_bytes=room)
     assert stopped.returncode == 2
-    assert "trials.jsonl: cannot be written" in stopped.stderr
+    assert ".jsonl: cannot be written" in stopped.stderr
     whole_lines = (tmp_path / "one" / "trials.jsonl").read_text().count("\n")
     assert whole_lines > 0
-    assert f"{18 - whole_lines} of 18 trials to run" in compare("one", "--jobs", 1).stderr
+    assert f"{36 - whole_lines} of 36 trials to run" in compare("one", "--jobs", 1).stderr
     assert values("one") == values("two")
     assert len({value for *_, value in values("one")}) > 12
 

@@ -24,10 +24,9 @@ _POWER_SHADES = LinearSegmentedColormap.from_list("power", ["#8fb8d8", "#0b2545"
 def figures(group: Group, name: str, store: Store) -> list[Block]:
     """The first feasible answer of the best solver that has one."""
     for trial, record in (each for standing in group.standings for each in standing.trials):
-        if record.verdict.feasible:
+        if record.verdict.feasible and (answer := store.last_solution(trial)):
             problem = store.problem(trial.instance)
             assert isinstance(problem, SlicingProblem)
-            answer = record.incumbents[-1]
             used = problem.subchannel_count - answer.solution["slice_of_subchannel"].count(None)
             caption = (
                 f"The decision of {trial.entrant.label} on {trial.instance.name}, with the "

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.ticker import LogLocator, NullLocator
 
+from benchmarks.planning.plans import Trial
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import (
     Block,
@@ -74,16 +75,18 @@ def _row(standing: Standing) -> Row:
             for error in _ERRORS
         },
         **{count: standing.median(getattr(r.counts, count) for r in records) for count in _COUNTS},
-        "evaluations_to_solve": standing.median(map(_evaluations_to_solve, records)),
+        "evaluations_to_solve": standing.median(
+            _evaluations_to_solve(*each) for each in standing.trials
+        ),
         "seconds": standing.median(record.seconds for record in records),
     }
 
 
-def _evaluations_to_solve(record: Record) -> float:
+def _evaluations_to_solve(trial: Trial, record: Record) -> float:
     """At both levels, until the stored report from which the leader's error stays small."""
-    spent = math.inf
+    spent, optimum = math.inf, trial.instance.optimum
     for each in reversed(record.incumbents):
-        if not each.verdict.metrics.get("leader_error", math.inf) <= _SOLVED:
+        if each.value is None or optimum is None or abs(each.value - optimum) > _SOLVED:
             break
         spent = each.counts.leader_evaluations + each.counts.follower_evaluations
     return spent

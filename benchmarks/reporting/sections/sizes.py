@@ -63,8 +63,8 @@ def _point(standing: Standing) -> Row:
 
 def _time_to(record: Record, target: float) -> float:
     """That of its first stored report that is worth so much, or infinity."""
-    verdicts = ((each.seconds, each.verdict.value) for each in record.incumbents)
-    return next((s for s, value in verdicts if value is not None and value >= target), math.inf)
+    reaching = (s for s, value, *_ in record.incumbents if value is not None and value >= target)
+    return next(reaching, math.inf)
 
 
 def _figure(groups: list[Group], points: list[Row]) -> Figure:

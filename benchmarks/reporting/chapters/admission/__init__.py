@@ -20,6 +20,6 @@ def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chap
         blocks += [*ranks.diagrams(group, f"{name}-ranks", styles), spent]
     if any(standing.answered.any() for standing in group.standings):
         blocks.append(plots.revenue(group, f"{name}-revenue", styles))
-        blocks += plots.occupancy(group, problem, f"{name}-occupancy")
+        blocks += plots.occupancy(group, problem, f"{name}-occupancy", store)
     brief, found = findings.brief(group), findings.findings(group, problem)
     return Chapter([group], brief, found, blocks, tables.summary(group, earned, spent))

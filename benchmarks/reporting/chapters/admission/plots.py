@@ -11,7 +11,8 @@ from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Figure, Paragraph
 from benchmarks.reporting.chapters.admission import measures
 from benchmarks.reporting.wording import number, short
-from benchmarks.results.finished import Finished
+from benchmarks.results.records import Refereed
+from benchmarks.results.store import Store
 from benchmarks.statistics import inference
 from benchmarks.statistics.scores import Group, Standing
 from bilevel import InputError
@@ -73,15 +74,15 @@ def _draw_speed(
     return entries
 
 
-def occupancy(group: Group, problem: AdmissionProblem, name: str) -> list[Block]:
+def occupancy(group: Group, problem: AdmissionProblem, name: str, store: Store) -> list[Block]:
     """On `problem`, the group's first trace: the only one whose decisions are stored."""
-    if not (shown := _contrasting(group)):
+    if not (shown := _contrasting(group, store)):
         return []
     figure = matplotlib.figure.Figure((style.WIDTH_IN, 0.9 + 1.15 * len(shown)))
     panels = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
-    for axes, (trial, record) in zip(panels, shown, strict=True):
+    for axes, (label, played) in zip(panels, shown.items(), strict=True):
         try:
-            edges, *layers = problem.occupancy(record.incumbents[-1].solution, _SPANS)
+            edges, *layers = problem.occupancy(played.solution, _SPANS)
         except InputError as error:
             return [Paragraph(f"It is not drawn, since its trace is gone: {error}", "Occupancy.")]
         areas = axes.stackplot(
@@ -90,7 +91,7 @@ def occupancy(group: Group, problem: AdmissionProblem, name: str) -> list[Block]
         capacity = problem.scenario.capacity
         axes.axhline(capacity, color=style.INK, linestyle="--", linewidth=0.8)
         axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1.05 * capacity), ylabel="Bandwidth")
-        title = f"{short(trial.entrant.label)}: revenue {number(record.verdict.value or 0)}"
+        title = f"{short(label)}: revenue {number(played.verdict.value or 0)}"
         axes.set_title(title, loc="left", fontsize="medium")
     panels[-1].set(xlabel="Time")
     figure.legend(areas, _LAYER_NAMES, loc="outside upper right", ncols=len(areas))
@@ -101,14 +102,13 @@ def occupancy(group: Group, problem: AdmissionProblem, name: str) -> list[Block]
     return [Figure(name, caption, figure)]
 
 
-def _contrasting(group: Group) -> list[Finished]:
-    """The trials of the best policy, the reference, and the best of the other sort."""
+def _contrasting(group: Group, store: Store) -> dict[str, Refereed]:
+    """The decisions of the best policy, the reference, and the best of the other sort."""
     played = {
-        standing: first
+        standing: decisions
         for standing in group.standings
-        if (first := standing.trials[0]).trial.instance == group.instances[0]
-        and first.record.incumbents
-        and first.record.incumbents[-1].solution
+        if (first := standing.trials[0].trial).instance == group.instances[0]
+        and (decisions := store.last_solution(first))
     }
     wanted = [
         *[standing for standing in played if standing.learned][:1],
@@ -117,4 +117,4 @@ def _contrasting(group: Group) -> list[Finished]:
         *played,
     ]
     chosen = list(dict.fromkeys(wanted))[:_MOST_POLICIES_DRAWN]
-    return [first for standing, first in played.items() if standing in chosen]
+    return {standing.label: each for standing, each in played.items() if standing in chosen}
