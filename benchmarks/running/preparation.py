@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from benchmarks import cli
 from benchmarks.planning import kinds
 from benchmarks.planning.entrants import Entrant
+from benchmarks.running import inheritance
 from bilevel import InputError, Problem
 from solvers import Solver, registry
 
@@ -15,7 +16,7 @@ _PREPARED: dict[str, list[Solver]] = {}
 
 def warm_up(pairs: Iterable[tuple[Problem, Entrant]]) -> None:
     """Import, compile, load models and tune for these problems. It may still find bad input."""
-    cli.say("Preparing the solvers. A first run compiles them, which takes a minute or two.")
+    cli.say("Preparing the solvers.")
     exercised = set()
     for problem, entrant in pairs:
         _ = problem.packed_size_bytes  # A problem that is too large says so here.
@@ -24,6 +25,8 @@ def warm_up(pairs: Iterable[tuple[Problem, Entrant]]) -> None:
             kinds.exercise(problem)
         if entrant.built_in:
             _set_up(entrant, problem)
+        elif script := registry.source_file(registry.parse(entrant.spec)):
+            inheritance.import_libraries(script)
     gc.freeze()  # Or a trial's first full collection would copy all of this process's memory.
 
 

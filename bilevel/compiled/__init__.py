@@ -1,50 +1,25 @@
-"""The decorator for Numba kernels, with a disk cache that an edit cannot leave stale.
+"""The decorators for Numba kernels. Each compiles on its first call, and is cached on disk."""
 
-Numba checks only the file that defines a kernel, though it compiles in the kernels that this one
-calls. So each module's cache folder is named after its source and that of every module whose
-kernels it imports. Import kernels by name, and keep their constants in modules that have kernels.
-"""
-
-import functools
-import hashlib
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 from numba.core.types import unliteral
-from numba.extending import is_jitted
+
+from bilevel.compiled.cache import KernelCache
+from bilevel.compiled.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("slicebench"))
-
-
-@functools.cache
-def _fingerprint(module_name: str) -> str:
-    module = sys.modules[module_name]
-    callees = {value.__module__ for value in vars(module).values() if is_jitted(value)}
-    digest = hashlib.sha256(Path(__file__).read_bytes() + Path(str(module.__file__)).read_bytes())
-    for callee in sorted(callees - {module_name}):
-        digest.update(_fingerprint(callee).encode())
-    return digest.hexdigest()[:16]
-
 
 def _compile(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+    dispatcher = numba.njit(
+        function, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=Pipeline, **options
+    )
     # Numba would compile a callee, and all that it calls, again for each constant passed to it.
     template = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, named: template(tuple(map(unliteral, args)), named)
-    configured = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_CACHE_ROOT / _fingerprint(function.__module__))
-    try:
-        dispatcher.enable_caching()
-    except RuntimeError:
-        pass  # No folder is writable: compile in every process.
-    finally:
-        numba.config.CACHE_DIR = configured
+    dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
 
