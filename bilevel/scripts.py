@@ -13,7 +13,8 @@ from bilevel.errors import InputError
 
 _OUR_PACKAGES = ("bilevel", "solvers", "rl", "benchmarks")
 _added_folders: list[str] = []
-_helper_files: set[str] = set()
+_helpers: set[tuple[str, str]] = set()
+"""The name and the file of each module that a user's file may have imported from beside it."""
 
 
 def run(path: Path) -> types.ModuleType:
@@ -33,14 +34,16 @@ def run(path: Path) -> types.ModuleType:
 
 def _offer_helpers(script: Path) -> None:
     """Let it import the modules beside it as they are now, and not an earlier file's namesakes."""
-    for name, module in list(sys.modules.items()):
-        is_helper = getattr(module, "__dict__", {}).get("__file__") in _helper_files
-        if is_helper and name.partition(".")[0] not in _OUR_PACKAGES:
+    for name, path in _helpers:
+        if getattr(sys.modules.get(name), "__file__", None) == path:
             del sys.modules[name]
     folder = str(script.parent)
     sys.path[:] = [entry for entry in sys.path if entry not in _added_folders]
     if folder not in sys.path:
-        _helper_files.update(str(file) for file in files_of(script) if file != script)
+        for file in set(files_of(script)) - {script}:
+            parts = file.relative_to(folder).with_suffix("").parts
+            if parts[0] not in _OUR_PACKAGES:
+                _helpers.add((".".join(parts).removesuffix(".__init__"), str(file)))
         _added_folders[:] = dict.fromkeys([folder, *_added_folders])
     sys.path += _added_folders  # Last, so that they shadow nothing.
 

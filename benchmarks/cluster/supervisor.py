@@ -15,7 +15,7 @@ from benchmarks.running import processes
 def _serve(connection: Connection, root: Path) -> None:
     """Take a parcel, then jobs. Answer the parcel, each job's set-up and each trial."""
     from benchmarks.cluster import parcels
-    from benchmarks.running import preparation, trial
+    from benchmarks.running import inheritance, preparation, trial
 
     parcel = connection.recv()
     parcel.unpack(root)
@@ -28,6 +28,7 @@ def _serve(connection: Connection, root: Path) -> None:
         needed = {(each.instance.suite, each.instance.group, each.entrant) for each in trials}
         if new := needed - prepared:
             preparation.warm_up((problem, entrant) for *_, entrant in new)
+            inheritance.use_huge_pages()
             prepared |= new
         connection.send(None)
         for each in trials:

@@ -1,6 +1,7 @@
 """Running the trials of a plan that its folder does not hold yet."""
 
 import socket
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -14,8 +15,12 @@ from benchmarks.results import stated
 from benchmarks.results.manifest import Manifest
 from benchmarks.results.records import Record
 from benchmarks.results.store import Store, model_key
-from benchmarks.running import pool, preparation, trial
+from benchmarks.running import confinement, inheritance, pool, preparation, trial
 from bilevel import InputError, Problem
+
+_REDRAW_S = 0.1
+_MANY_TRIALS = 50
+"""From so many, the time that huge pages save is more than it takes to make them."""
 
 
 def prepare(plan: Plan, problems: Mapping[str, Problem]) -> None:
@@ -59,6 +64,7 @@ def _run(
     )
     bar = progress.add_task("Trials", total=len(trials))
     stored_models = set(store.models())
+    drawn_at = 0.0
 
     def work(index: int) -> Record:
         return trial.stored(problems[trials[index].instance.key], trials[index])
@@ -70,11 +76,15 @@ def _run(
                 store.add_model(key, stated.model_record(folder))
 
     def done(index: int, record: Record) -> None:
+        nonlocal drawn_at
         entrants.require_unchanged(trials[index].entrant)
         if model := record.stated.model:
             keep_model(model_key(trials[index].entrant, model), model.folder)
         store.add(trials[index], record)
-        progress.update(bar, advance=1, refresh=True)
+        progress.advance(bar)
+        if time.monotonic() > drawn_at + _REDRAW_S:
+            progress.refresh()
+            drawn_at = time.monotonic()
 
     def lost(index: int, cause: str) -> None:
         message = f"its supervisor {cause}"
@@ -82,7 +92,10 @@ def _run(
 
     with progress:
         if manifest.scheduler is None:
-            pool.run_all(len(trials), manifest.jobs, work, done, lost)
+            if len(trials) >= _MANY_TRIALS:
+                inheritance.use_huge_pages()
+            with confinement.ending_strays():  # Those of a worker that is killed.
+                pool.run_all(len(trials), manifest.jobs, work, done, lost)
         elif trials:
             from benchmarks.cluster import client
 

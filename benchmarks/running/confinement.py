@@ -31,20 +31,31 @@ def memory_limit(gigabytes: float) -> Iterator[None]:
 def ending_strays() -> Iterator[None]:
     """Adopt the orphans of processes started inside this, and kill them on leaving it.
 
-    Killing a trial's process group misses a helper that started a session of its own.
+    Killing a trial's process group misses a helper that started a session of its own. They are
+    also killed if this process is tethered, and its parent dies meanwhile.
     """
     if sys.platform != "linux":
         yield
         return
     earlier = _children()
-    _LIBC.prctl(_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
-    try:
-        yield
-    finally:
+
+    def end_strays() -> None:
         while strays := _children() - earlier:
             for pid in strays:
                 os.kill(pid, signal.SIGKILL)
                 os.waitpid(pid, 0)
+
+    def follow_parent(*_: object) -> None:
+        end_strays()
+        os._exit(1)
+
+    _LIBC.prctl(_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
+    handler = signal.signal(signal.SIGIO, follow_parent)
+    try:
+        yield
+    finally:
+        end_strays()
+        signal.signal(signal.SIGIO, handler)
         _LIBC.prctl(_SET_CHILD_SUBREAPER, ctypes.c_ulong(0))
 
 

@@ -27,6 +27,7 @@ def tether(lifeline: int) -> None:
 
     A watching thread would not do: compiled code can hold the interpreter's lock for ever.
     """
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 

@@ -4,6 +4,7 @@ import json
 import math
 import random
 import socket
+import sys
 import time
 import traceback
 import zlib
@@ -138,10 +139,7 @@ def _solve(
     problem: Problem, entrant: Entrant, seed: int, journal: Journal, tell: processes.Tell
 ) -> Outcome:
     """The solver's side of the trial."""
-    # For solvers that use the global generators. Like `run.rng`, they differ on each instance.
-    name_hash = zlib.crc32(problem.name.encode())
-    random.seed(seed << 32 | name_hash)
-    np.random.seed([seed % 2**32, name_hash, seed >> 32])  # noqa: NPY002
+    _seed_global_generators(seed, problem)
     try:
         solver = _choose(preparation.candidates(entrant), problem)
         if isinstance(solver, str):
@@ -160,6 +158,15 @@ def _solve(
         }
     )
     return execute(solver, problem, journal, seed)
+
+
+def _seed_global_generators(seed: int, problem: Problem) -> None:
+    """Like `run.rng`, they differ on each instance."""
+    name_hash = zlib.crc32(problem.name.encode())
+    random.seed(seed << 32 | name_hash)
+    np.random.seed([seed % 2**32, name_hash, seed >> 32])  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(zlib.crc32(str(seed).encode(), name_hash))
 
 
 def _choose(candidates: list[Solver], problem: Problem) -> Solver | str:
