@@ -62,6 +62,7 @@ DERIVATIONS = {("slicing", "admission"): "bilevel.admission.presets:from_slicing
 """For a pair of kinds: a function that turns a problem of the first into one of the second."""
 
 _SCRIPT = "bilevel.problem_script:ProblemScript"
+_RECORDED = "bilevel.slicing.recorded"
 
 
 def load(source: str | os.PathLike[str]) -> Problem:
@@ -78,10 +79,15 @@ def load(source: str | os.PathLike[str]) -> Problem:
             unknown("problem", str(source), [*PRESETS, *NAMED])
             + " (or the path of a .json or .py file)"
         )
+    if os.path.isdir(path):  # noqa: PTH112
+        path = resolve_name(f"{_RECORDED}:first_test_snapshot")(path)
     with blaming(path):
         if "script" in (document := read_json(path)):
             raise InputError("script: a JSON file may not run code; give the .py file itself")
-        return from_document(document, path.parent)
+        problem = from_document(document, path.parent)
+    if "recording" in document:
+        resolve_name(f"{_RECORDED}:adopt")(problem, path.parent)
+    return problem
 
 
 def instances(
