@@ -45,16 +45,22 @@ class Follower:
 
     def reply(self, x: Floats, limit: Limit) -> Reply:
         used, noise = self._on_x @ x, _noise(self._on_x, x)
-        rows = Ranges(self._rows.lower - used - noise, self._rows.upper - used + noise)
-        return self._reply(self._bounds, rows, limit) or self._without_answer(rows, limit)
+        strict = Ranges(self._rows.lower - used, self._rows.upper - used)
+        rows = Ranges(strict.lower - noise, strict.upper + noise)
+        # Room for rounding would move the follower's optimum, perhaps past a limit of the leader's.
+        reply = self._reply(self._bounds, strict, rows, limit)
+        if reply is None and noise.any():
+            reply = self._reply(self._bounds, rows, rows, limit)
+        return reply or self._without_answer(rows, limit)
 
     def tie_width(self, cost: float) -> float:
         """How much more than `cost` another choice of whole variables may cost, and still tie."""
         return TIE * max(abs(cost), 1 / self._value_per_cost)
 
-    def _reply(self, bounds: Ranges, rows: Ranges, limit: Limit) -> Reply | None:
+    def _reply(self, bounds: Ranges, strict: Ranges, rows: Ranges, limit: Limit) -> Reply | None:
+        """The optimum within the follower's `strict` rows, and the best tie within all `rows`."""
         own_rows = Ranges(
-            np.where(self._own, rows.lower, -np.inf), np.where(self._own, rows.upper, np.inf)
+            np.where(self._own, strict.lower, -np.inf), np.where(self._own, strict.upper, np.inf)
         )
         _, bound, best = self._program.solve(
             self.cost, bounds, joined(own_rows, at_most([np.inf])), limit
@@ -75,7 +81,7 @@ class Follower:
         if choosing and not self._whole.all():
             # The tolerance on ties is for choices, and may not shift the continuous variables.
             held = Ranges(*(np.where(self._whole, tie, end) for end in bounds))
-            tie = (self._reply(held, rows, limit) or Reply(tie, gap)).row
+            tie = (self._reply(held, strict, rows, limit) or Reply(tie, gap)).row
         return Reply(tie, gap, status == "optimal" and gap <= TIE)
 
     def _without_answer(self, rows: Ranges, limit: Limit) -> Reply:
@@ -96,7 +102,7 @@ class Follower:
                 np.where(self._own, np.minimum(rows.lower, used), rows.lower),
                 np.where(self._own, np.maximum(rows.upper, used), rows.upper),
             )
-            if reply := self._reply(self._bounds, widened, limit):
+            if reply := self._reply(self._bounds, widened, widened, limit):
                 return reply
         return Reply(nearest, math.inf)
 

@@ -3,6 +3,8 @@
 Columns are the leader's variables and then the follower's. Both levels minimise.
 """
 
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -59,14 +61,14 @@ class Matrices(NamedTuple):
         """The follower's cost on what it can change, scaled afresh, and the objective per unit."""
         free = self.bounds.lower[self.y] < self.bounds.upper[self.y]
         cost = self.follower.cost[self.y] * free
-        scale = typical_size(cost)
+        scale = typical_size(cost.tolist())
         return cost / scale, abs(self.follower.value_per_cost) * scale
 
 
-def typical_size(coefficients: Floats) -> float:
+def typical_size(coefficients: Iterable[float]) -> float:
     """A power of two, which divides exactly, midway between the extremes on a log scale."""
-    sizes = np.abs(coefficients[coefficients != 0])
-    return float(2 ** np.rint(np.log2(sizes.min() * sizes.max()) / 2)) if sizes.size else 1.0
+    sizes = [abs(coefficient) for coefficient in coefficients if coefficient]
+    return 2.0 ** round(math.log2(min(sizes) * max(sizes)) / 2) if sizes else 1.0
 
 
 def build_matrices(file: LinearFile) -> Matrices:
@@ -88,7 +90,7 @@ def _side(level: LevelFile, columns: dict[str, int]) -> Side:
     matrix = np.zeros((len(all_terms), len(columns)))
     for row, terms in zip(matrix, all_terms, strict=True):
         row[[columns[name] for name in terms]] = list(terms.values())
-    scales = np.array([typical_size(row) for row in matrix])
+    scales = np.array([typical_size(terms.values()) for terms in all_terms])
     scales[0] *= -sign(level.sense)
     matrix /= scales[:, np.newaxis]
     lower = np.array([-np.inf if c.sense == "<=" else c.rhs for c in level.constraints])

@@ -1,5 +1,6 @@
 """One LP or MILP in HiGHS, solved again and again with other costs and bounds."""
 
+import functools
 import math
 import time
 from typing import Literal, NamedTuple
@@ -18,11 +19,13 @@ _OPTIONS = {
     "threads": 1,
     "primal_feasibility_tolerance": TOLERANCE,
     "dual_feasibility_tolerance": TOLERANCE,
+    "presolve": "off",  # On the small programs here, it costs more than the search itself.
+}
+_INTEGER_OPTIONS = {
     "mip_feasibility_tolerance": TOLERANCE,
     "mip_rel_gap": 0.0,
     "mip_abs_gap": TOLERANCE / 10,
-    # On the small programs here, these cost more than the search itself.
-    "presolve": "off",
+    # So do these.
     "mip_heuristic_run_feasibility_jump": False,
     "mip_heuristic_run_rens": False,
     "mip_heuristic_run_rins": False,
@@ -67,11 +70,18 @@ class Program:
     def __init__(self, matrix: Floats, whole: Flags | None = None, *, warm: bool = False) -> None:
         row_count, size = matrix.shape
         self._whole = np.zeros(size, bool) if whole is None else whole
-        self._warm = warm
+        self._has_whole, self._warm = bool(self._whole.any()), warm
         self._columns = np.arange(size, dtype=np.int32)
         self._rows = np.arange(row_count, dtype=np.int32)
-        self._relaxed = _highs(matrix, np.zeros(size, bool))
-        self._integer = _highs(matrix, self._whole) if self._whole.any() else None
+        self._matrix, self._relaxed = matrix, _highs(matrix)
+
+    @functools.cached_property
+    def _integer(self) -> highspy.Highs:
+        highs = _highs(self._matrix)
+        highs.changeColsIntegrality(len(self._whole), self._columns, self._whole.astype(np.uint8))
+        for option, value in _INTEGER_OPTIONS.items():
+            highs.setOptionValue(option, value)
+        return highs
 
     def solve(
         self,
@@ -83,7 +93,7 @@ class Program:
     ) -> Answer:
         """An LP bound at or above `cutoff` is answer enough, and comes with no point."""
         answer = self.relax(cost, bounds, rows, limit)
-        if self._integer is None or answer.status in ("infeasible", "stopped"):
+        if not self._has_whole or answer.status in ("infeasible", "stopped"):
             return answer
         if answer.bound >= cutoff:
             return Answer("stopped", answer.bound)
@@ -121,6 +131,10 @@ class Program:
         point = _point(highs, bounds)
         return Answer(status, float(cost @ point), point)
 
+    def reduced_costs(self) -> Floats:
+        """Of the last `relax`. A negative one marks a column that its upper bound holds back."""
+        return np.array(self._relaxed.getSolution().col_dual)
+
     def _run(self, highs: highspy.Highs, cost: Floats, bounds: Ranges, rows: Ranges) -> Status:
         highs.changeColsCost(len(cost), self._columns, cost)
         highs.changeColsBounds(len(cost), self._columns, *bounds)
@@ -136,10 +150,11 @@ class Program:
 
 
 def _point(highs: highspy.Highs, bounds: Ranges) -> Floats:
-    return np.array(highs.getSolution().col_value).clip(*bounds) + 0.0  # Never −0.
+    point = np.maximum(highs.getSolution().col_value, bounds.lower)
+    return np.minimum(point, bounds.upper) + 0.0  # Never −0.
 
 
-def _highs(matrix: Floats, whole: Flags) -> highspy.Highs:
+def _highs(matrix: Floats) -> highspy.Highs:
     highs, model = highspy.Highs(), highspy.HighsLp()
     for option, value in _OPTIONS.items():
         highs.setOptionValue(option, value)
@@ -149,7 +164,5 @@ def _highs(matrix: Floats, whole: Flags) -> highspy.Highs:
     columns, rows = np.nonzero(matrix.T)
     model.a_matrix_.start_ = np.searchsorted(columns, np.arange(size + 1))
     model.a_matrix_.index_, model.a_matrix_.value_ = rows, matrix[rows, columns]
-    if whole.any():
-        model.integrality_ = [highspy.HighsVarType(int(flag)) for flag in whole]
     highs.passModel(model)
     return highs

@@ -22,16 +22,16 @@ def with_implied_bounds(matrices: Matrices) -> Matrices:
     The follower's come from its own constraints alone, since it does not heed the leader's.
     """
     bounds, follower = matrices.bounds.copy(), matrices.follower
-    missing = ~np.isfinite(np.array(bounds))
+    if not (missing := np.isinf(bounds)).any():
+        return matrices
     columns = np.arange(len(matrices.whole))
     for part, (matrix, rows) in (
         (matrices.x, all_constraints(matrices)),
         (matrices.y, (follower.matrix, follower.rows)),
     ):
-        program = Program(matrix, warm=True) if missing[:, part].any() else None
+        program = Program(matrix, warm=True)
         for end, offset in np.argwhere(missing[:, part]):
             column, direction = part.start + offset, 1.0 - 2 * end
-            assert program is not None
             least = program.relax(direction * (columns == column), matrices.bounds, rows).bound
             if np.isfinite(least):
                 bounds[end][column] = direction * np.floor(least - 1e-6 * abs(least))

@@ -49,8 +49,9 @@ def scip_optimum(scip, document):
 
 def documents(size):
     if size == "published":
-        return [bilevel.load(name).document() for name in catalog.LINEAR if "moore" not in name]
-    rngs = (np.random.default_rng([size, seed]) for seed in range(100 // size))
+        names = [name for name in catalog.LINEAR if "moore" not in name]
+        return 10 * [bilevel.load(name).document() for name in names]
+    rngs = (np.random.default_rng([size, seed]) for seed in range({5: 50, 10: 50, 20: 5}[size]))
     return [
         random_document(rng, sizes=[size, size], rows=size, whole=(False, False), top=10)
         for rng in rngs
@@ -61,6 +62,7 @@ def documents(size):
 def test_exact_against_scip(benchmark, summary, peer, size):
     scip, cases = peer("pyscipopt"), documents(size)
     Exact().prepare()
+    scip_optimum(scip, cases[0])
     start_s = time.process_time()
     theirs = [scip_optimum(scip, document) for document in cases]
     theirs_s, start_s = time.process_time() - start_s, time.process_time()

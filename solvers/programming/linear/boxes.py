@@ -12,7 +12,7 @@ import numpy as np
 
 from bilevel.linear import LinearProblem
 from bilevel.linear.matrices import Ranges
-from bilevel.linear.program import TOLERANCE
+from bilevel.linear.program import TOLERANCE, Answer
 from bilevel.variables import Floats, Integers
 from solvers.programming.linear.steps import Steps
 from solvers.programming.linear.tree import Tree
@@ -41,8 +41,8 @@ class BoxTree(Tree[Ranges]):
     def root(self) -> Ranges:
         return self.everywhere
 
-    def region(self, node: Ranges) -> Ranges:
-        return node
+    def answer(self, node: Ranges) -> Answer:
+        return self.relax(node)
 
     def branch(self, node: Ranges, point: Floats, bound: float) -> list[Ranges | None]:
         reply = self.offer(point)

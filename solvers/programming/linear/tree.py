@@ -58,7 +58,12 @@ class Tree(ABC, Generic[Node]):
     def root(self) -> Node: ...
 
     @abstractmethod
-    def region(self, node: Node) -> Ranges: ...
+    def answer(self, node: Node) -> Answer:
+        """What `relax` gives for the node's region."""
+
+    def known_bound(self, node: Node) -> float:
+        """What is known of a new node's bound, besides its parent's."""
+        return -math.inf
 
     @abstractmethod
     def branch(self, node: Node, point: Floats, bound: float) -> list[Node | None]:
@@ -84,15 +89,15 @@ class Tree(ABC, Generic[Node]):
             if (remaining_s := self.run.remaining) == 0:
                 return
             inherited, _, node = heapq.heappop(waiting)
-            self.nodes += 1
-            answer = self._relax(node)
+            answer = self.answer(node)
             bound = max(inherited, answer.bound)
             for child in self._children(node, answer, bound):
                 if child is not None:
-                    heapq.heappush(waiting, (bound, next(order), child))
+                    if (least := max(bound, self.known_bound(child))) < self.cutoff:
+                        heapq.heappush(waiting, (least, next(order), child))
                 elif bound < self.cutoff:
                     self.floor = min(self.floor, bound)
-                    cut_short |= self.run.remaining < (1 - _HIGHS_SHARE) * remaining_s
+            cut_short |= self.run.remaining < (1 - _HIGHS_SHARE) * remaining_s
         self.finished = not cut_short
         self._prove(math.inf)
 
@@ -106,8 +111,10 @@ class Tree(ABC, Generic[Node]):
             return [None]
         return self.branch(node, answer.point, bound)
 
-    def _relax(self, node: Node) -> Answer:
-        cost, ranges = self.matrices.leader.cost, self.region(node)
+    def relax(self, ranges: Ranges) -> Answer:
+        """The leader's best point in a region, whatever the follower would answer there."""
+        cost = self.matrices.leader.cost
+        self.nodes += 1
         if (ranges.lower > ranges.upper + TOLERANCE).any():
             return Answer("infeasible", math.inf)
         ranges = Ranges(np.minimum(*ranges), ranges.upper)
