@@ -24,7 +24,7 @@ def our_updates(states, actions, seeds):
     import torch
 
     from rl.slicing.td3.core import Td3
-    from rl.slicing.td3.networks import fast_arithmetic
+    from rl.slicing.td3.networks import without_denormals
     from rl.slicing.td3.settings import Dctd3Settings
 
     generators = [torch.Generator().manual_seed(seed) for seed in range(seeds)]
@@ -32,7 +32,7 @@ def our_updates(states, actions, seeds):
     rng, shapes = np.random.default_rng(0), [(states,), (actions,), (), (states,)]
     td3.store(*(rng.uniform(-1, 1, (seeds, STORED, *shape)) for shape in shapes))
 
-    @fast_arithmetic()
+    @without_denormals()
     def update():
         for _ in range(UPDATES):
             td3.update(1e-4, 1e-4)

@@ -1,6 +1,7 @@
 """What the leader's episodes and the followers' have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +13,8 @@ from bilevel.slicing import SlicingProblem
 from bilevel.variables import Floats
 
 Singles = NDArray[np.float32]
+Layers = Sequence[tuple[Singles, Singles]]
+"""Weights of shape (actors, inputs, outputs) and biases of shape (actors, 1, outputs)."""
 
 PENALTY_PER_W = 5.0
 """What a watt of violation costs in reward: more than it could earn at either level."""
@@ -43,6 +46,14 @@ class Episodes(ABC):
     @abstractmethod
     def rewards(self) -> Floats:
         """The objective at `decisions` less the penalty for the repair, shape (teams, rows)."""
+
+
+def actions_of(actors: Layers, states: Singles) -> Singles:
+    """Each actor's action, shape (actors, rows, entries)."""
+    for weight, bias in actors[:-1]:
+        states = np.maximum(states @ weight + bias, 0.0)
+    weight, bias = actors[-1]
+    return np.tanh(states @ weight + bias)
 
 
 def penalised(level: Level, values: Floats, violation_w: Floats) -> Floats:

@@ -6,35 +6,25 @@ the largest slice and to all the cell's sub-channels, with zeros for what a slic
 
 import numpy as np
 
-from bilevel.compiled import kernel, lean_kernel
+from bilevel.compiled import kernel
 from bilevel.slicing import Cell, SlicingProblem
 from bilevel.variables import UNASSIGNED, Floats, Integers
-from rl.slicing.episodes.base import Episodes, Singles, normalised_db, penalised
+from rl.slicing.episodes import paper_steps
+from rl.slicing.episodes.base import Episodes, Layers, Singles, actions_of, normalised_db, penalised
 from rl.slicing.episodes.claims import claims_of, ranked_users, take_turns
-
-POWER_STEP_W = 0.05
 
 
 class FollowerEpisodes(Episodes):
-    """They start with users in rotation, and with each budget spread evenly."""
+    _rows: Floats
 
     def __init__(self, problem: SlicingProblem, leader: Floats) -> None:
         self.problem, self.leader = problem, leader
-        cell, subchannels = problem.cell, problem.subchannel_count
-        self._places = int(problem.users_per_slice.max())
-        self._place_of_user = np.arange(problem.user_count) - cell.first_user[problem.slice_of_user]
-        self._owned = leader[:, :subchannels] == np.arange(problem.slice_count)[:, None, None]
-        self._counts = self._owned.sum(axis=2, keepdims=True)
-        self._budgets_w = leader[:, subchannels:].T[..., None]
-        users = (self._owned.cumsum(axis=2) - 1) % problem.users_per_slice[:, None, None]
-        even_w = self._budgets_w / np.maximum(self._counts, 1)
-        powers_w = even_w.clip(cell.min_power_w, cell.max_power_w)
-        self._rows = np.hstack(
-            [
-                np.where(self._owned, users, UNASSIGNED).max(axis=0),
-                (self._owned * powers_w).sum(axis=0),
-            ]
-        )
+        self._places = max(problem.users_per_slice.tolist())
+
+    def play(self, actors: Layers) -> None:
+        """Go through the whole episode with an actor for each slice."""
+        for _ in range(self.steps):
+            self.act(actions_of(actors, self.observe()))
 
     def decisions(self) -> Floats:
         rows = self._rows.copy()
@@ -46,108 +36,72 @@ class FollowerEpisodes(Episodes):
         _, violation_w = self.problem.evaluate_followers(self.leader, self._rows)
         return penalised(self.problem.follower, values, violation_w)
 
-    def _padded(self, per_user: Floats) -> Floats:
-        """From shape (users, entries) to (slices, 1, places, entries)."""
-        padded = np.zeros((self.problem.slice_count, 1, self._places, per_user.shape[1]))
-        padded[self.problem.slice_of_user, 0, self._place_of_user] = per_user
-        return padded
-
-    def _side_by_side(self, *parts: Floats) -> Singles:
-        """States from parts whose first axes are slices and either rows or 1."""
-        shape = self._owned.shape[:2]
-        whole = [np.broadcast_to(part, shape + part.shape[2:]) for part in parts]
-        return np.concatenate([part.reshape(*shape, -1) for part in whole], 2, dtype=np.float32)
-
 
 class PaperFollowers(FollowerEpisodes):
     """The state is the assignment, the powers, the gains, the desired rates and the budget.
 
     The action is a score for each user and sub-channel, and a step for each sub-channel's power.
+    They start with users in rotation, and with each budget spread evenly.
     """
 
     steps = 30
 
     def __init__(self, problem: SlicingProblem, leader: Floats) -> None:
         super().__init__(problem, leader)
-        cell = problem.cell
         self.action_sizes = ((self._places + 1) * problem.subchannel_count,)
-        self._states = self._side_by_side(
-            np.zeros((1, 1, *self.action_sizes)),
-            self._padded(normalised_db(cell.snr_per_w)) * self._owned[:, :, None],
-            self._padded(cell.desired_rate_mbps[:, None]) / cell.min_rate_mbps[:, None, None, None],
-            self._budgets_w / (problem.subchannel_count * cell.max_power_w),
-        )
+        gains = normalised_db(problem.cell.snr_per_w)
+        self._rows, self._states = paper_steps.begin(problem.cell, gains, leader, self._places)
 
     def observe(self) -> Singles:
         states = self._states.copy()
-        _show(self.leader, self._rows, self._places, self.problem.cell.max_power_w, states)
+        paper_steps.show(
+            self.leader, self._rows, self._places, self.problem.cell.max_power_w, states
+        )
         return states
 
     def act(self, actions: Singles) -> None:
         cell, users = self.problem.cell, self.problem.users_per_slice
-        _step(self.leader, actions, users, cell.min_power_w, cell.max_power_w, self._rows)
+        paper_steps.step(
+            self.leader, actions, users, cell.min_power_w, cell.max_power_w, self._rows
+        )
 
-
-@lean_kernel
-def _show(leader: Floats, follower: Floats, places: int, most_w: float, states: Singles) -> None:
-    """Write the assignment, one-hot, and then the powers at the start of the states."""
-    subchannels = follower.shape[1] // 2
-    for row in range(len(leader)):
-        for subchannel in range(subchannels):
-            owner, user = int(leader[row, subchannel]), int(follower[row, subchannel])
-            if owner != UNASSIGNED:
-                power = follower[row, subchannels + subchannel] / most_w
-                states[owner, row, user * subchannels + subchannel] = 1.0
-                states[owner, row, places * subchannels + subchannel] = power
-
-
-@lean_kernel
-def _step(
-    leader: Floats,
-    actions: Singles,
-    users: Integers,
-    least_w: float,
-    most_w: float,
-    follower: Floats,
-) -> None:
-    subchannels = follower.shape[1] // 2
-    for row in range(len(leader)):
-        for subchannel in range(subchannels):
-            owner = int(leader[row, subchannel])
-            if owner != UNASSIGNED:
-                column = actions[owner, row, subchannel::subchannels]
-                best = 0
-                for user in range(users[owner]):
-                    if column[user] > column[best]:
-                        best = user
-                power_w = follower[row, subchannels + subchannel] + POWER_STEP_W * column[-1]
-                follower[row, subchannel] = best
-                follower[row, subchannels + subchannel] = min(max(power_w, least_w), most_w)
+    def play(self, actors: Layers) -> None:
+        """Compiled, since a leader in training asks for an episode at each of its own steps."""
+        cell, users = self.problem.cell, self.problem.users_per_slice
+        limits_w, layers = (cell.min_power_w, cell.max_power_w), tuple(actors)
+        paper_steps.play(self.leader, self._states, layers, users, limits_w, self.steps, self._rows)
 
 
 class TunedFollowers(FollowerEpisodes):
     """The state is the users' mean gains and appeals, the sub-channel count and the budget.
 
     The action is each user's claim to sub-channels, and then each user's power level. Both list
-    the users by falling appeal.
+    the users by falling appeal. They start with the first users, at the least power.
     """
 
     steps = 1
 
     def __init__(self, problem: SlicingProblem, leader: Floats) -> None:
         super().__init__(problem, leader)
-        cell = problem.cell
+        cell, subchannels, slices = problem.cell, problem.subchannel_count, problem.slice_count
         self.action_sizes = (2 * self._places,)
+        self._rows = problem.followers(leader).lower
         self._order, features = ranked_users(problem)
         self._strength = cell.snr_per_w[self._order]
-        floor_w = np.maximum(self._counts, 1) * cell.min_power_w
-        budgets_w = np.maximum(self._budgets_w, floor_w)
-        self._states = self._side_by_side(
-            self._padded(features),
-            self._counts > np.arange(problem.subchannel_count),
+        owned = leader[:, :subchannels] == np.arange(slices)[:, None, None]
+        counts = owned.sum(axis=2, keepdims=True)
+        floor_w = np.maximum(counts, 1) * cell.min_power_w
+        budgets_w = np.maximum(leader[:, subchannels:].T[..., None], floor_w)
+        users = np.zeros((slices, len(leader), self._places, features.shape[1]))
+        places = np.arange(problem.user_count) - cell.first_user[problem.slice_of_user]
+        users[problem.slice_of_user, :, places] = features[:, None]
+        parts = [
+            users.reshape(slices, len(leader), -1),
+            counts > np.arange(subchannels),
             floor_w / budgets_w,
             np.minimum(floor_w * (cell.max_power_w / cell.min_power_w) / budgets_w, 2.0),
-        )
+        ]
+        self._states = np.concatenate(parts, axis=2, dtype=np.float32)
 
     def observe(self) -> Singles:
         return self._states

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bilevel.compiled import kernel
+from bilevel.compiled import kernel, lean_kernel
 from bilevel.slicing import SlicingProblem
 from bilevel.slicing.formulas import subchannel_rates_mbps
 from bilevel.variables import Floats
@@ -71,19 +71,45 @@ class PaperLeader(LeaderEpisodes):
         self.action_sizes = (problem.slice_count * problem.subchannel_count, problem.slice_count)
         gains = normalised_db(self._slice_means(cell.snr_per_w))
         demand = np.bincount(problem.slice_of_user, cell.desired_rate_mbps)
-        self._constants = np.tile(np.append(gains, demand / demand.sum()), (rows, 1))
+        changing = np.zeros(sum(self.action_sizes))
+        state = np.concatenate([gains.ravel(), demand / demand.sum(), changing], dtype=np.float32)
+        self._states = np.tile(state, (1, rows, 1))
 
     def observe(self) -> Singles:
-        assignment = self._membership().reshape(len(self._rows), -1)
-        budgets = self._budgets_w / (self.problem.cell.total_power_w or 1.0)
-        return np.hstack([self._constants, assignment, budgets], dtype=np.float32)[None]
+        states = self._states.copy()
+        _show(self._rows, self.problem.slice_count, self.problem.cell.total_power_w or 1.0, states)
+        return states
 
     def act(self, actions: Singles) -> None:
-        slices = self.problem.slice_count
-        scores, steps = actions[0, :, :-slices], actions[0, :, -slices:]
-        self._owners[:] = scores.reshape(len(scores), slices, -1).argmax(axis=1)
-        budgets_w = self._budgets_w + POWER_STEP_W * steps
-        self._budgets_w[:] = budgets_w.clip(0.0, self.problem.cell.total_power_w)
+        _step(actions, self.problem.slice_count, self.problem.cell.total_power_w, self._rows)
+
+
+@lean_kernel
+def _show(leader: Floats, slices: int, total_w: float, states: Singles) -> None:
+    """Write the assignment, one-hot, and then the budgets at the end of the states."""
+    subchannels = leader.shape[1] - slices
+    first = states.shape[2] - slices * (subchannels + 1)
+    for row in range(len(leader)):
+        for subchannel in range(subchannels):
+            states[0, row, first + int(leader[row, subchannel]) * subchannels + subchannel] = 1.0
+        for owner in range(slices):
+            states[0, row, owner - slices] = leader[row, subchannels + owner] / total_w
+
+
+@lean_kernel
+def _step(actions: Singles, slices: int, total_w: float, leader: Floats) -> None:
+    subchannels = leader.shape[1] - slices
+    for row in range(len(leader)):
+        for subchannel in range(subchannels):
+            scores, best = actions[0, row, subchannel::subchannels], 0
+            for owner in range(slices):
+                if scores[owner] > scores[best]:
+                    best = owner
+            leader[row, subchannel] = best
+        for owner in range(slices):
+            step_w = POWER_STEP_W * actions[0, row, owner - slices]
+            budget_w = leader[row, subchannels + owner] + step_w
+            leader[row, subchannels + owner] = min(max(budget_w, 0.0), total_w)
 
 
 class TunedLeader(LeaderEpisodes):

@@ -10,15 +10,14 @@ from bilevel import InputError
 from bilevel.slicing import SlicingProblem
 from bilevel.variables import Floats
 from rl.models import Arrays
-from rl.slicing.episodes.base import Episodes, Singles
+from rl.slicing.episodes.base import Episodes, Layers, Singles, actions_of
 from rl.slicing.episodes.followers import FOLLOWERS
 from rl.slicing.episodes.leader import LEADERS
 from rl.slicing.td3.settings import Config
 
 
 class Actors(NamedTuple):
-    layers: list[tuple[Singles, Singles]]
-    """Weights of shape (actors, inputs, outputs) and biases of shape (actors, 1, outputs)."""
+    layers: Layers
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -46,11 +45,7 @@ class Actors(NamedTuple):
         return arrays
 
     def actions(self, states: Singles) -> Singles:
-        """Each actor's action, shape (actors, rows, entries)."""
-        for weight, bias in self.layers[:-1]:
-            states = np.maximum(states @ weight + bias, 0.0)
-        weight, bias = self.layers[-1]
-        return np.tanh(states @ weight + bias)
+        return actions_of(self.layers, states)
 
 
 def _checked(arrays: Arrays, name: str, shape: tuple[int, ...]) -> Singles:
@@ -94,6 +89,5 @@ class Followers:
     def __call__(self, problem: SlicingProblem, leader: Floats) -> Floats:
         """The followers' rows at the end of an episode under each of these leader rows."""
         episodes = FOLLOWERS[self.config](problem, leader)
-        for _ in range(episodes.steps):
-            episodes.act(self.actors.actions(episodes.observe()))
+        episodes.play(self.actors.layers)
         return episodes.decisions()

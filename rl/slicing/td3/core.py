@@ -2,7 +2,7 @@
 
 One agent is DCTD3 and two are MATD3. With one critic, and neither delay nor smoothing, two are
 MADDPG. Several seeds train side by side and share nothing. Actors are stacked by seed and agent,
-and critics by twin, seed and agent.
+and critics by seed, agent and twin.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from rl.models import Arrays
 from rl.slicing.episodes.base import Singles
 from rl.slicing.td3.actors import Actors
 from rl.slicing.td3.networks import Layers, Networks, backward, forward, squash_
+from rl.slicing.td3.products import product
 from rl.slicing.td3.settings import Settings
 
 _SMOOTHING_LIMIT = 0.5
@@ -44,8 +45,9 @@ class Td3:
         hidden = [settings.width] * settings.depth
         each = [generator for generator in generators for _ in action_sizes]
         self.actors = Networks([state_size, *hidden, self._action_size], each, device)
-        self.critics = Networks([self._seen_size, *hidden, 1], each * settings.critics, device)
-        judges = slice(None if settings.joint_climb else len(each))
+        twins = [generator for generator in each for _ in range(settings.critics)]
+        self.critics = Networks([self._seen_size, *hidden, 1], twins, device)
+        judges = slice(None, None, 1 if settings.joint_climb else settings.critics)
         self._judges = [(weight[judges], bias[judges]) for weight, bias in self.critics.layers]
 
         # A row is a state, an action, a reward and the next state.
@@ -105,42 +107,42 @@ class Td3:
         if self._settings.smoothing:
             noise = self._normal(actions).mul_(self._settings.smoothing)
             actions.add_(noise.clamp_(-_SMOOTHING_LIMIT, _SMOOTHING_LIMIT)).clamp_(-1, 1)
-        seen = self._per_critic(torch.cat([states, actions], dim=2))
-        values = forward(self.critics.target_layers, seen)[-1]
-        return values.unflatten(0, (self._settings.critics, -1)).amin(dim=0)
+        values = forward(self.critics.target_layers, torch.cat([states, actions], dim=2))[-1]
+        return self._by_twin(values).amin(dim=1)
 
     def _update_critics(self, seen: Tensor, wanted: Tensor, learning_rate: float) -> Tensor:
         """Descend each critic's mean squared error."""
-        activations = forward(self.critics.layers, self._per_critic(seen))
-        errors = activations[-1].unflatten(0, (self._settings.critics, -1)) - wanted
+        activations = forward(self.critics.layers, seen)
+        errors = self._by_twin(activations[-1]) - wanted[:, None]
         slope = errors.flatten(0, 1) * (2 / self._settings.batch)
         self.critics.descend(activations, slope, learning_rate)
-        return errors.square_().mean(dim=(0, 2, 3)).view(self._seeds, self._agents)
+        return errors.square_().mean(dim=(1, 2, 3)).view(self._seeds, self._agents)
 
     def _update_actors(self, seen: Tensor, learning_rate: float, noise: float) -> None:
         """Each actor climbs its critics' value, moving only its own entries of the action."""
         settings = self._settings
-        states, replayed = self._per_agent(seen).split([self._state_size, self._action_size], dim=2)
-        activations = forward(self.actors.layers, states.contiguous())
+        activations = forward(self.actors.layers, seen[..., : self._state_size])
         actions = squash_(activations[-1].clone())
+        judged = self._per_agent(seen)
+        joined = judged[..., self._state_size :]
         if settings.joint_climb:
-            joined = self._per_agent(self._add_noise(self._joined(actions), noise))
+            joined.copy_(self._per_agent(self._add_noise(self._joined(actions), noise)))
         else:
-            joined = torch.lerp(replayed, actions, self._own)
-        slope = self._value_slope(torch.cat([states, joined], dim=2)).mul_(actions.square_() - 1)
+            joined.lerp_(actions, self._own)
+        slope = self._value_slope(judged).mul_(actions.square_() - 1)
         slope.add_(activations[-1], alpha=2 * settings.logit_penalty).div_(settings.batch)
         self.actors.descend(activations, slope.mul_(self._own), learning_rate)
 
     def _value_slope(self, seen: Tensor) -> Tensor:
         """In the action, for each agent: of its first critic, or of their mean in a joint climb."""
         layers = self._judges
-        judged = forward(layers, seen.repeat(len(layers[0][0]) // len(seen), 1, 1))
+        judged = forward(layers, seen)
         slope = backward(layers, judged, torch.ones_like(judged[-1]))[0]
-        slope = torch.bmm(slope, layers[0][0][:, self._state_size :].mT)
-        return slope.unflatten(0, (-1, len(seen))).mean(dim=0)
+        slope = product(slope, layers[0][0][:, self._state_size :].mT)
+        return slope.unflatten(0, (len(seen), -1)).mean(dim=1)
 
     def _act(self, layers: Layers, states: Tensor) -> Tensor:
-        return squash_(self._joined(forward(layers, self._per_agent(states))[-1]))
+        return squash_(self._joined(forward(layers, states)[-1]))
 
     def _joined(self, per_agent: Tensor) -> Tensor:
         """Each entry of the action from the agent that owns it."""
@@ -172,8 +174,8 @@ class Td3:
             return per_seed
         return torch.stack([per_seed] * self._agents, dim=1).flatten(0, 1)
 
-    def _per_critic(self, per_seed: Tensor) -> Tensor:
-        return torch.cat([self._per_agent(per_seed)] * self._settings.critics)
+    def _by_twin(self, per_critic: Tensor) -> Tensor:
+        return per_critic.unflatten(0, (-1, self._settings.critics))
 
     def trained_actors(self, seed: int) -> Actors:
         """A copy of one seed's actors, whose outputs add up to the team's action."""

@@ -14,7 +14,7 @@ from rl.models import Arrays, prefixed, under
 from rl.slicing.episodes.base import Episodes, Singles
 from rl.slicing.instances import training_instance
 from rl.slicing.td3.core import Td3, bytes_for_a_seed
-from rl.slicing.td3.networks import fast_arithmetic
+from rl.slicing.td3.networks import without_denormals
 from rl.slicing.td3.settings import PAPER_NOISE_DECAY, Settings
 from rl.training import Stack, Training
 
@@ -63,7 +63,7 @@ class Td3Stack(Stack):
     def figures(self, team: int, reward: float, losses: Sequence[float]) -> dict[str, float]:
         """Name a team's mean reward for a step, and its agents' critic losses."""
 
-    @fast_arithmetic()
+    @without_denormals()
     def iterate(
         self, iteration: int, rngs: Sequence[np.random.Generator]
     ) -> list[dict[str, float]]:

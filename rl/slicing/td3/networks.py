@@ -13,8 +13,12 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from rl.slicing.td3.products import product
+
 Layers = list[tuple[Tensor, Tensor]]
 """Weights of shape (networks, inputs, outputs) and biases of shape (networks, 1, outputs)."""
+
+_relu_backward = torch.ops.aten.threshold_backward.grad_input
 
 
 class Networks:
@@ -57,7 +61,7 @@ class Networks:
         """One Adam step on a loss that has this slope in the outputs of a `forward` pass."""
         slopes = backward(self.layers, activations, slope)
         for index, (weight, bias) in enumerate(self.gradient_layers):
-            _product(activations[index].mT, slopes[index], out=weight)
+            product(activations[index].mT, slopes[index], out=weight)
             torch.sum(slopes[index], dim=1, keepdim=True, out=bias)
         adam(
             [self._values],
@@ -91,12 +95,15 @@ class Networks:
 
 
 def forward(layers: Layers, inputs: Tensor) -> list[Tensor]:
-    """Each layer's input and then the output, all of shape (networks, batch, width)."""
+    """Each layer's input and then the output, all of shape (networks, batch, width).
+
+    `inputs` may have fewer matrices, each for several consecutive networks.
+    """
     activations = [inputs]
     for weight, bias in layers:
         if len(activations) > 1:
             activations[-1].relu_()
-        activations.append(_product(activations[-1], weight).add_(bias))
+        activations.append(product(activations[-1], weight).add_(bias))
     return activations
 
 
@@ -104,8 +111,8 @@ def backward(layers: Layers, activations: list[Tensor], slope: Tensor) -> list[T
     """From a loss's slope in the last layer's output, its slope in each layer's."""
     slopes = [slope]
     for index in range(len(layers) - 1, 0, -1):
-        spread = _product(slopes[0], layers[index][0].mT)
-        slopes.insert(0, spread.mul_(activations[index].sign()))
+        spread = product(slopes[0], layers[index][0].mT)
+        slopes.insert(0, _relu_backward(spread, activations[index], 0, grad_input=spread))
     return slopes
 
 
@@ -114,27 +121,11 @@ def squash_(outputs: Tensor) -> Tensor:
     return outputs.mul_(2).sigmoid_().mul_(2).sub_(1)
 
 
-def _product(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
-    """bmm, which is itself several times slower on the thin shapes of a critic's last layer."""
-    if right.shape[1] == 1:
-        return torch.mul(left, right, out=out)
-    if right.shape[2] == 1:
-        return torch.bmm(right.mT, left.mT, out=None if out is None else out.mT).mT
-    return torch.bmm(left, right, out=out)
-
-
 @contextmanager
-def fast_arithmetic() -> Iterator[None]:
-    """Flush to zero the denormals that Adam's moments decay into, and let oneDNN multiply.
-
-    "medium" sends products to oneDNN, which on AMD processors is twice as fast as MKL in plain
-    float32. GPUs, and processors with AMX, then round the factors to fewer bits.
-    """
-    precision = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("medium")
+def without_denormals() -> Iterator[None]:
+    """Flush to zero the denormals that Adam's moments decay into."""
     torch.set_flush_denormal(True)
     try:
         yield
     finally:
         torch.set_flush_denormal(False)
-        torch.set_float32_matmul_precision(precision)

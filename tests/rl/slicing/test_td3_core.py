@@ -1,13 +1,17 @@
 """The hand-written TD3 update against the textbook one, with autograd and torch's Adam."""
 
 import copy
+import itertools
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
+import bilevel
+from rl.slicing.episodes.followers import FollowerEpisodes, PaperFollowers, random_decisions
 from rl.slicing.td3.core import Td3
+from rl.slicing.td3.products import product
 from rl.slicing.td3.settings import MaddpgSettings, Matd3Settings
 
 STATES, SEEDS, RATE = 5, 2, 1e-2
@@ -27,11 +31,11 @@ class Textbook:
 
     def __init__(self, td3, seed, sizes, settings):
         agents = [seed * len(sizes) + agent for agent in range(len(sizes))]
-        twins = [twin * SEEDS * len(sizes) for twin in range(settings.critics)]
+        twins = range(settings.critics)
         self.sizes, self.settings, self.updates = sizes, settings, 0
         self.actors = nn.ModuleList(module(td3.actors.layers, agent) for agent in agents)
         self.critics = nn.ModuleList(
-            nn.ModuleList(module(td3.critics.layers, twin + agent) for twin in twins)
+            nn.ModuleList(module(td3.critics.layers, agent * len(twins) + twin) for twin in twins)
             for agent in agents
         )
         self.both = nn.ModuleList([self.actors, self.critics])
@@ -92,7 +96,7 @@ def test_updates_equal_the_textbooks(sizes, settings, monkeypatch):
     widths = [STATES, sum(sizes), 1, STATES]
     batch = torch.empty(SEEDS, settings.batch, sum(widths))
     normal = torch.randn(SEEDS, settings.batch, sum(sizes), generator=generator)
-    monkeypatch.setattr(td3, "_sample", lambda: batch)
+    monkeypatch.setattr(td3, "_sample", batch.clone)
     monkeypatch.setattr(td3, "_normal", lambda like: normal.clone())
     for _ in range(6):
         batch.uniform_(-1, 1, generator=generator)
@@ -104,6 +108,40 @@ def test_updates_equal_the_textbooks(sizes, settings, monkeypatch):
         ours = td3.trained_actors(seed).actions(states.numpy()).sum(axis=0)
         theirs = torch.cat(book.logits(book.actors, states), 1).tanh().detach()
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_products_equal_torchs_at_every_edge_of_a_tile(transposed):
+    generator = torch.Generator().manual_seed(0)
+    for rows, depth, columns in itertools.product([1, 4, 7, 13], [1, 5], [1, 15, 16, 63, 64, 130]):
+        for lefts in (2, 6):
+            left = torch.randn(lefts, rows, depth + 3, generator=generator)[..., 1:-2]
+            right = torch.randn(6, depth, columns, generator=generator)
+            if transposed:
+                left, right = (each.mT.contiguous().mT for each in (left, right))
+            fenced = torch.full((8, rows, columns), 7.0)
+            product(left, right, out=fenced[1:-1])
+            wanted = left.repeat_interleave(6 // lefts, dim=0) @ right
+            torch.testing.assert_close(fenced[1:-1], wanted)
+            assert (fenced[[0, -1]] == 7).all()
+
+
+@pytest.mark.parametrize("hidden", [[16], [8, 8]])
+def test_the_compiled_episode_of_the_followers_equals_its_steps_one_by_one(hidden):
+    problem, rng = bilevel.load("paper"), np.random.default_rng(0)
+    leader = random_decisions(problem, rng, 40)
+    leader[0, :5] = -1
+    compiled, stepped = PaperFollowers(problem, leader), PaperFollowers(problem, leader)
+    widths = [compiled.observe().shape[2], *hidden, *compiled.action_sizes]
+    actors = [
+        tuple(rng.normal(0, 0.2, (3, rows, outputs)).astype(np.float32) for rows in (inputs, 1))
+        for inputs, outputs in itertools.pairwise(widths)
+    ]
+    start = compiled.decisions()
+    compiled.play(actors)
+    FollowerEpisodes.play(stepped, actors)
+    np.testing.assert_allclose(compiled.decisions(), stepped.decisions(), atol=1e-5)
+    assert (compiled.decisions() != start).mean() > 0.5
 
 
 def test_it_learns_to_give_up_a_reward_now_for_a_larger_one_later():
