@@ -2,9 +2,9 @@
 
 import argparse
 import importlib.util
+import shlex
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         nargs="?",
         type=Path,
         metavar="STUDY.toml",
-        help="a file with these options and with sweeps; the command line overrides it",
+        help="a file with these options, sweeps and training; the command line overrides it",
     )
     add(
         "--instances",
@@ -98,10 +98,11 @@ def _list(args: argparse.Namespace) -> int:
 
 def _plan(args: argparse.Namespace) -> tuple["Plan", dict[str, "Problem"]]:
     from benchmarks.planning import planner
-    from benchmarks.studies import file, sweeps
+    from benchmarks.studies import file, points
     from bilevel.errors import blaming
 
-    written, swept = file.read(args.study) if args.study else ({}, [])
+    study = file.read(args.study) if args.study else None
+    written = study.options() if study else {}
     if args.suite:
         written.pop("problems", None)
     for option, value in (_DEFAULTS | written).items():
@@ -114,8 +115,10 @@ def _plan(args: argparse.Namespace) -> tuple["Plan", dict[str, "Problem"]]:
     request = planner.Request(
         suites, args.problems, args.instances, args.solvers, seeds, cli.budget_s(args), args.memory
     )
-    with blaming(args.study) if args.study else nullcontext():
-        return sweeps.plan(request, swept) if swept else planner.plan(request)
+    if study is None:
+        return planner.plan(request)
+    with blaming(args.study):
+        return points.plan(request, study)
 
 
 def _require_dask() -> None:
@@ -130,6 +133,7 @@ def _compare(args: argparse.Namespace) -> int:
     from benchmarks.results.store import Store
     from benchmarks.running import comparison
     from benchmarks.running.pool import available_cores
+    from bilevel import InputError
 
     cores = len(available_cores())
     jobs = args.jobs or cores
@@ -141,11 +145,18 @@ def _compare(args: argparse.Namespace) -> int:
         plan, problems = _plan(args)
         if args.out:
             Store(args.out).check()
+        if plan.retrained and "," in str(args.out):
+            raise InputError(f"--out: expected no comma where models are kept, got {args.out}")
         comparison.prepare(plan, problems)
 
     store = Store(args.out) if args.out else Store.under(Path("reports"))
     with store.claimed():
         with cli.chatter_aside():
+            if plan.retrained:
+                from benchmarks.studies import trainer
+
+                plan = trainer.complete(plan, problems, store, jobs, shlex.join(args.command_line))
+                comparison.prepare(plan, problems)
             described = manifest.describe(plan, args.command_line, cores, jobs, args.scheduler)
             comparison.finish(described, problems, store)
         # Only now, since each trial's fork takes the longer the more this process has loaded.

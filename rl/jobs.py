@@ -2,12 +2,16 @@
 
 import fcntl
 import os
+import random
 import re
 import shlex
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import bilevel
 from bilevel import InputError, Problem
@@ -27,6 +31,10 @@ _DEFAULT_PROBLEMS = ("paper", "scenario-1")
 
 _Command = Callable[[list[int]], str]
 """What a record says made its model, given the seeds that trained together."""
+
+
+class FolderError(InputError):
+    """The fault lies with a training's folder, and not with its solver or problem."""
 
 
 def train(
@@ -75,6 +83,10 @@ def train_on(
     return _complete(learned, posed, {out: _job(learned, posed, seed, seconds)}, lambda _: command)[
         0
     ][1]
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / models.RECORD_FILE).exists() and not (folder / _JOB_FILE).exists()
 
 
 def load_torch() -> None:
@@ -138,6 +150,7 @@ def _run(learned: Any, problem: Problem, jobs: dict[Path, Job], command: _Comman
     first, seeds = next(iter(jobs)), [job.seed for job in jobs.values()]
     if jobs[first].seconds and learned.name in registry.BUILT_IN:
         load_torch()
+    _seed_global_generators(seeds[0])
     training = Training(first, *seeds, limit_s=jobs[first].seconds)
     if hasattr(learned, "train_seeds"):
         trained = learned.train_seeds(problem, training)
@@ -146,6 +159,14 @@ def _run(learned: Any, problem: Problem, jobs: dict[Path, Job], command: _Comman
     outcomes = [training.outcome(member) for member in range(len(jobs))]
     for (folder, job), weights, outcome in zip(jobs.items(), trained, outcomes, strict=True):
         models.save(folder, weights or {}, job=job, command=command(seeds), **outcome)
+
+
+def _seed_global_generators(seed: int) -> None:
+    """Or forked trainings that use only these would all give the same model."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
 
 
 def _finish(folder: Path) -> Record:
@@ -177,15 +198,15 @@ def _claimed(folder: Path, job: Job) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         handle = os.open(folder, os.O_RDONLY)
     except OSError as error:
-        raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
+        raise FolderError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
     try:
         try:
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
             _claim(folder, job)
         except BlockingIOError:
-            raise InputError(f"{folder}: another training is writing to it") from None
+            raise FolderError(f"{folder}: another training is writing to it") from None
         except OSError as error:
-            raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
+            raise FolderError(f"{folder}: cannot be written: {error.strerror}") from None
         try:
             yield
         except InputError:
@@ -204,12 +225,12 @@ def _claim(folder: Path, job: Job) -> None:
         with blaming(marker):
             owner = validate(Job, read_json(marker))
     elif any(path.suffix != ".partial" for path in folder.iterdir()):
-        raise InputError(f"{folder}: expected a new or empty folder; give another --out")
+        raise FolderError(f"{folder}: expected a new or empty folder; give another --out")
     else:
         owner = job
         models.write_whole(marker, job.model_dump_json().encode())
     if differing := [field for field, value in job if getattr(owner, field) != value]:
-        raise InputError(
+        raise FolderError(
             f"{folder}: it holds a training that differs in {' and '.join(differing)}; "
             "give another --out"
         )

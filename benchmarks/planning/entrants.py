@@ -14,6 +14,7 @@ from rl import models
 from solvers import Policy, Solver, registry
 from solvers.journal import SILENCE_LIMIT_S
 from solvers.policy import CompiledPolicy
+from solvers.result import Status
 
 SETUP_LIMIT_S = 120.0
 """For imports, compilation and `prepare`, which are not on the clock."""
@@ -31,6 +32,24 @@ class Form(BaseModel, frozen=True):
     bound_only: bool
 
 
+class Failure(BaseModel, frozen=True):
+    status: Status
+    message: str
+
+
+class Retraining(BaseModel, frozen=True):
+    """One training in a study."""
+
+    key: str
+    """Changes with all that decides the model."""
+    problem_key: str
+    seed: int
+    seconds: float
+    """The CPU time that it is given."""
+    failure: Failure | None = None
+    """If there is one, it is the outcome of each of the entrant's trials."""
+
+
 class Entrant(BaseModel, frozen=True):
     """Plain data, so that no code of a user's has to run outside a trial's process."""
 
@@ -41,9 +60,14 @@ class Entrant(BaseModel, frozen=True):
     """As the user gave it."""
     built_in: bool
     learned: bool = False
+    takes_model: bool = False
     model: str | None = None
     """The folder in a learned solver's `model` option."""
+    training: Retraining | None = None
     forms: tuple[Form, ...] = ()
+
+    def __hash__(self) -> int:
+        return hash(self.key)
 
     @property
     def built_in_name(self) -> str:
@@ -103,6 +127,13 @@ def inspect_all(texts: Iterable[str]) -> dict[str, Entrant]:
     return {text: distinct[entrant.key] for text, entrant in by_text.items()}
 
 
+def with_model(entrant: Entrant, solver: str, folder: Path) -> Entrant:
+    """Under the same label, as `solver` with this model."""
+    text = with_options(solver, {"model": folder})
+    key = _key(registry.parse(text), str(folder))
+    return entrant.model_copy(update={"spec": text, "model": str(folder), "key": key})
+
+
 def require_unchanged(entrant: Entrant) -> None:
     """Each trial loads its files anew, so an edit would mix two solvers under one key."""
     if _key(spec := registry.parse(entrant.spec), entrant.model) != entrant.key:
@@ -119,7 +150,8 @@ def _key(spec: registry.Spec, model: str | None) -> str:
         # Copies in two folders are two solvers: each may read data that lies beside it.
         source = f"{source * (not spec.is_file)} {script} {fingerprints.of_script(script)}"
     content = fingerprints.of_files(Path(model).rglob("*") if model is not None else ())
-    return fingerprints.of_data(fingerprints.of_our_code(), source, spec.options, content)
+    options = spec.options | ({} if model is None else {"model": content})  # Wherever it lies.
+    return fingerprints.of_data(fingerprints.of_our_code(), source, options)
 
 
 def _facts(text: str) -> dict[str, Any]:
@@ -129,6 +161,7 @@ def _facts(text: str) -> dict[str, Any]:
     return {
         "name": solvers[0].name,
         "learned": bool(learners),
+        "takes_model": bool(learners) and hasattr(learners[0].options, "model"),
         "model": None if model is None else str(model),
         "forms": [_form(solver, each) for solver in solvers for each in solver.accepts],
     }

@@ -46,10 +46,16 @@ def plan(request: Request) -> tuple[Plan, dict[str, Problem]]:
 def load(request: Request) -> dict[str, list[Problem]]:
     """The instances of each source."""
     given = request.problems or [source for name in request.suites for source in problems_of(name)]
-    return {
+    loaded = {
         source: bilevel.instances(source, request.instances, request.seeds[0])
         for source in dict.fromkeys(file for each in given for file in _expand(each))
     }
+    tested = {source: own for source, own in loaded.items() if kinds.is_for_testing(own[0])}
+    if not tested:
+        raise InputError(f"{given[0]}: recording: expected a test snapshot, got one to train on")
+    if kept_back := len(loaded) - len(tested):
+        cli.say(f"Snapshots for training and validation are not tested: {kept_back:,} of them.")
+    return tested
 
 
 def arrange(request: Request, loaded: dict[str, list[Problem]]) -> tuple[Plan, dict[str, Problem]]:
@@ -149,7 +155,9 @@ def _instances(entries: dict[str, _Entry]) -> Iterator[Instance]:
             sense=problem.sense,
             optimum=problem.optimum,
             value_of_nothing=problem.value_of_nothing,
+            source=source,
             noun=traits[key].noun,
+            block=traits[key].block,
             size=traits[key].size,
             dimensions=traits[key].dimensions,
             keeps_solutions=is_first or not traits[key].has_bulky_solutions,

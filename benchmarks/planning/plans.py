@@ -1,7 +1,8 @@
 """The trials of a comparison, as plain data."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -11,6 +12,8 @@ from bilevel import Sense
 
 Value = bool | int | float | str
 """Of a swept parameter or option."""
+BUDGET = "budget"
+"""The one swept parameter that is no problem's."""
 
 
 def setting(parameter: str, value: Value) -> str:
@@ -28,7 +31,11 @@ class Instance(BaseModel, frozen=True):
     sense: Sense
     optimum: float | None
     value_of_nothing: float | None
+    source: str = ""
+    """The file or built-in name that it came from."""
     noun: str = "instance"
+    block: str = ""
+    """For a snapshot, its recording and block of time. Those that share it are not independent."""
     size: str = ""
     dimensions: tuple[int, ...] = ()
     keeps_solutions: bool = True
@@ -37,6 +44,11 @@ class Instance(BaseModel, frozen=True):
     """The labels of those that run on it."""
     budget_s: float | None = None
     """In place of the plan's."""
+    training_key: str = ""
+    """Of the problem on which a study trains the models that meet it."""
+
+    def __hash__(self) -> int:
+        return hash((self.key, self.group))
 
 
 class Point(BaseModel, frozen=True):
@@ -66,7 +78,8 @@ class Trial(NamedTuple):
     @property
     def key(self) -> str:
         instance, entrant, *settings = self
-        return fingerprints.of_data(instance.key, entrant.key, settings)
+        training = [entrant.training.key] if entrant.training else []
+        return fingerprints.of_data(instance.key, entrant.key, settings, *training)
 
 
 class Plan(BaseModel, frozen=True):
@@ -74,14 +87,30 @@ class Plan(BaseModel, frozen=True):
     memory_gb: float
     seeds: list[int]
     entrants: list[Entrant]
+    retrained: list[Entrant] = []
+    """Where they were trained, these replace the entrant of their label: one for each seed."""
     instances: list[Instance]
+    fixed: dict[str, Any] = {}
+    """The parameters that a study sets."""
     sweeps: list[Sweep] = []
 
     def trials(self) -> Iterator[Trial]:
         """One instance after another, so that an unfinished run has whole instances to report."""
-        by_label = {entrant.label: entrant for entrant in self.entrants}
-        for instance in self.instances:
+        for instance, lineup in self._lineups():
             budget_s = instance.budget_s or self.budget_s
             for seed in self.seeds:
-                for label in instance.solvers:
-                    yield Trial(instance, by_label[label], seed, budget_s, self.memory_gb)
+                for entrant in lineup:
+                    yield Trial(instance, entrant, seed, budget_s, self.memory_gb)
+
+    def trial_counts(self) -> dict[Instance, int]:
+        return {instance: len(self.seeds) * len(lineup) for instance, lineup in self._lineups()}
+
+    def _lineups(self) -> Iterator[tuple[Instance, list[Entrant]]]:
+        given = {entrant.label: [entrant] for entrant in self.entrants}
+        trained: dict[str, dict[str, list[Entrant]]] = defaultdict(dict)
+        for entrant in self.retrained:
+            assert entrant.training is not None
+            trained[entrant.training.problem_key].setdefault(entrant.label, []).append(entrant)
+        for instance in self.instances:
+            by_label = given | trained[instance.training_key]
+            yield instance, [entrant for label in instance.solvers for entrant in by_label[label]]

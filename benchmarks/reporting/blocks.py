@@ -104,4 +104,5 @@ class Chapter(NamedTuple):
         first, *others = self.groups
         if others:
             return f"{first.suite} ({counted(len(self.groups), 'problem')})"
-        return f"{first.suite} · {first.name} ({counted(len(first.instances), first.noun)})"
+        blocks = f" in {counted(first.block_count, 'block')}" * bool(first.block_count)
+        return f"{first.suite} · {first.name} ({counted(len(first.instances), first.noun)}{blocks})"

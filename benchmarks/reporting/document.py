@@ -6,7 +6,7 @@ from collections import Counter
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Chapter, Contents, Heading, Listing, Paragraph
 from benchmarks.reporting.chapters import admission, anytime, linear, slicing, smd
-from benchmarks.reporting.parts import findings, tables
+from benchmarks.reporting.parts import health, tables
 from benchmarks.reporting.sections import learned, method, sizes, sweeps
 from benchmarks.results.manifest import Manifest
 from benchmarks.results.store import Store
@@ -64,7 +64,7 @@ def compose(manifest: Manifest, chapters: list[Chapter], store: Store) -> list[B
     return [
         *top,
         Heading("The run", 3),
-        *findings.health(groups),
+        *health.health(groups),
         Contents(),
         *sweeps.sections(manifest.plan.sweeps, groups),
         *([] if manifest.plan.sweeps else sizes.section(groups)),

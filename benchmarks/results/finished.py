@@ -38,11 +38,11 @@ class Results:
 
     def complete(self) -> dict[Instance, list[Finished]]:
         """The instances on which every trial has run."""
-        plan = self.manifest.plan
+        planned = self.manifest.plan.trial_counts()
         return {
             instance: trials
             for instance, trials in self.by_instance.items()
-            if len(trials) == len(plan.seeds) * len(instance.solvers)
+            if len(trials) == planned[instance]
         }
 
     def csv(self) -> str:
@@ -109,6 +109,7 @@ def _row(trial: Trial, record: Record, proofs: Proofs) -> dict[str, Any]:
         "follower_use": record.follower_use,
         "follower_gap": verdict.follower_gap,
         **record.counts._asdict(),
+        "training_seed": training.seed if (training := trial.entrant.training) else None,
         "training_seconds": record.stated.training_seconds,
         "trained_on_this_instance": record.stated.trained_on_this_instance,
         "model_differences": "; ".join(record.stated.model_differences),

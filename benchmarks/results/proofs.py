@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,6 +50,12 @@ class Proofs(NamedTuple):
             any(record.status == "infeasible" for _, record in trials),
             [(entrant.label, bound) for entrant, bound in bounding],
         )
+
+    @classmethod
+    def stacked(cls, rows: Sequence[Self]) -> Self:
+        """With each bound as a column, for the `gaps` of a table that has a row for each."""
+        bounds: Any = np.array([[[each.bound], [each.high_point_bound]] for each in rows])
+        return rows[0]._replace(bound=bounds[:, 0], high_point_bound=bounds[:, 1])
 
     def sources(self, high_point: bool) -> list[str]:
         """The solvers that proved the tightest or the high-point bound."""

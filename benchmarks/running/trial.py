@@ -139,6 +139,8 @@ def _solve(
     problem: Problem, entrant: Entrant, seed: int, journal: Journal, tell: processes.Tell
 ) -> Outcome:
     """The solver's side of the trial."""
+    if entrant.training and (failure := entrant.training.failure):
+        return Outcome(status=failure.status, message=failure.message)
     _seed_global_generators(seed, problem)
     try:
         solver = _choose(preparation.candidates(entrant), problem)

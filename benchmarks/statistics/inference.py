@@ -1,5 +1,6 @@
 """Means with bootstrap intervals, and paired comparisons. Each row of a sample is one unit."""
 
+import functools
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -7,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from numpy.typing import NDArray
+from scipy import special, stats
 
 from bilevel.variables import Floats
 
@@ -18,8 +20,14 @@ FEWEST_UNITS = 6
 
 _SEED = 0
 _MOST_EXACT = 50
+_MOST_SWAPPED = 500
+"""With more unequal units than this, the interval alone keeps its level."""
 _TIE = 1e-9
 _NUMBERS_IN_A_BATCH = 4_000_000
+
+
+Sample = pd.Series | pd.DataFrame
+"""A number for each unit. A frame has a column for each training seed of a retrained solver."""
 
 
 class Estimate(NamedTuple):
@@ -30,49 +38,81 @@ class Estimate(NamedTuple):
     high: float
     units: int
 
-    @property
-    def is_positive(self) -> bool:
-        """Whether the data show that the true mean is above zero."""
-        return self.units >= FEWEST_UNITS and self.low > 0
 
-
-def band(sample: Floats) -> tuple[Floats, Floats]:
-    """The interval of the mean along the first axis.
+def band(by_unit: Floats, by_model: Floats | None = None) -> tuple[Floats, Floats]:
+    """The interval of the mean along the first axis. `by_model` has each training seed's mean.
 
     A plain percentile interval is too narrow on few units, so its level is raised by as much as
-    Student's t is wider than the normal distribution.
+    Student's t is wider than the normal distribution. Training seeds are too few to resample:
+    their Student's interval is added in quadrature.
     """
-    units = len(sample)
+    units = len(by_unit)
     if units < 2:
-        return np.full(sample.shape[1:], math.nan), np.full(sample.shape[1:], math.nan)
-    width = math.sqrt(units / (units - 1)) * stats.t.ppf((1 + CONFIDENCE) / 2, units - 1)
-    return stats.bootstrap(
-        (sample,),
-        np.mean,
-        n_resamples=RESAMPLES,
-        batch=max(_NUMBERS_IN_A_BATCH // sample.size, 1),
-        confidence_level=2 * stats.norm.cdf(width) - 1,
-        method="percentile",
-        random_state=np.random.default_rng(_SEED),
-    ).confidence_interval
+        return np.full(by_unit.shape[1:], math.nan), np.full(by_unit.shape[1:], math.nan)
+    batches = np.array_split(_draws(units), math.ceil(RESAMPLES * units / _NUMBERS_IN_A_BATCH))
+    means = np.concatenate([draws.astype(float) @ by_unit for draws in batches]) / units
+    tail = special.ndtr(-math.sqrt(units / (units - 1)) * _student(units))
+    low, high = np.quantile(means, [tail, 1 - tail], axis=0)
+    if by_model is None or (models := len(by_model)) < 2:
+        return low, high
+    mean = by_unit.mean(axis=0)
+    training = _student(models) * by_model.std(axis=0, ddof=1) / math.sqrt(models)
+    return mean - np.hypot(mean - low, training), mean + np.hypot(high - mean, training)
 
 
-def estimate(sample: pd.Series) -> Estimate:
+@functools.lru_cache(2)
+def _draws(units: int) -> NDArray[np.uint8]:
+    """How often each resample holds each unit."""
+    rng, draws = np.random.default_rng(_SEED), np.empty((RESAMPLES, units), np.uint8)
+    for rows in np.array_split(draws, math.ceil(10 * draws.size / _NUMBERS_IN_A_BATCH)):
+        drawn = rng.integers(units, size=rows.shape) + units * np.arange(len(rows))[:, np.newaxis]
+        rows[:] = np.bincount(drawn.ravel(), minlength=rows.size).reshape(rows.shape)
+    return draws
+
+
+def _student(count: int) -> float:
+    return float(special.stdtrit(count - 1, (1 + CONFIDENCE) / 2))
+
+
+def estimate(sample: Sample) -> Estimate:
     """The mean over the units that have a number."""
-    present = sample.dropna()
-    low, high = band(present.to_numpy(float))
-    return Estimate(float(present.mean()), float(low), float(high), len(present))
+    by_unit = _by_unit(sample)
+    by_model = sample.mean().dropna().to_numpy() if isinstance(sample, pd.DataFrame) else None
+    low, high = band(by_unit, by_model)
+    mean = float(by_unit.mean()) if by_unit.size else math.nan
+    return Estimate(mean, float(low), float(high), len(by_unit))
 
 
-def advantage(first: pd.Series, second: pd.Series) -> Estimate:
+def advantage(first: Sample, second: Sample) -> Estimate:
     """By how much `first` is higher, on the units that both have."""
     return estimate(_differences(first, second))
 
 
-def margin(first: pd.Series, second: pd.Series) -> Estimate:
+def is_ahead(first: Sample, second: Sample) -> bool:
+    """Whether the data show that the true mean of `first` is higher.
+
+    Where most units tie, or a few decide, the interval alone excludes zero too often. So the lead
+    must also be rare among the ways of swapping the two within units.
+    """
+    differences = _differences(first, second)
+    lead = estimate(differences)
+    if lead.units < FEWEST_UNITS or not lead.low > 0:
+        return False
+    unequal = (by_unit := _by_unit(differences))[by_unit != 0]
+    if len(unequal) > _MOST_SWAPPED:
+        return True
+    if 2 ** len(unequal) <= 2 * RESAMPLES:
+        signs = np.array(list(itertools.product((-1, 1), repeat=len(unequal))))
+    else:
+        signs = np.random.default_rng(_SEED).choice((-1, 1), (2 * RESAMPLES, len(unequal)))
+    return bool(np.mean(np.abs(signs @ unequal) >= unequal.sum() * (1 - _TIE)) < 1 - CONFIDENCE)
+
+
+def margin(first: Sample, second: Sample) -> Estimate:
     """The advantage as a share of the mean of `second` on those units. NaN if that mean is 0."""
     mean, low, high, units = advantage(first, second)
-    scale = abs(float(second.reindex(first.index).mean())) or math.nan
+    shared = _by_unit(second.reindex(first.index))
+    scale = (abs(float(shared.mean())) if shared.size else 0.0) or math.nan
     return Estimate(mean / scale, low / scale, high / scale, units)
 
 
@@ -87,7 +127,7 @@ class SignedRank(NamedTuple):
 
 def signed_rank(first: pd.Series, second: pd.Series) -> SignedRank:
     """Wilcoxon's two-sided test on the units that both have. Wins are those of `first`."""
-    differences = _differences(first, second).dropna().to_numpy()
+    differences = _by_unit(_differences(first, second))
     unequal = differences[differences != 0]
     counts = int((unequal > 0).sum()), len(differences) - len(unequal), int((unequal < 0).sum())
     if not unequal.size:
@@ -141,12 +181,27 @@ def friedman(scores: pd.DataFrame) -> Ranks:
 
 def ranking(samples: Mapping[str, pd.Series]) -> list[str]:
     """Highest first, by wins on shared units, so that running only the easy ones gains nothing."""
-    wins = dict.fromkeys(samples, 0)
-    for first, second in itertools.permutations(samples, 2):
-        wins[first] += _differences(samples[first], samples[second]).mean() > 0
+    scores = pd.DataFrame(samples).to_numpy(float).T
+    leads = (np.nansum(_less(own, scores), axis=1) for own in scores)
+    wins = {name: int((lead > 0).sum()) for name, lead in zip(samples, leads, strict=True)}
     return sorted(samples, key=lambda name: (-wins[name], -samples[name].count()))
 
 
-def _differences(first: pd.Series, second: pd.Series) -> pd.Series:
-    first, second = first.align(second, join="inner")
-    return (first - second).mask(np.isclose(first, second, rtol=_TIE, atol=0), 0.0)
+def _by_unit(sample: Sample) -> Floats:
+    means = sample.mean(axis=1) if isinstance(sample, pd.DataFrame) else sample
+    return means.dropna().to_numpy(float)
+
+
+def _differences(first: Sample, second: Sample) -> Sample:
+    """Two retrained solvers are paired by training seed too."""
+    both = isinstance(first, pd.DataFrame) and isinstance(second, pd.DataFrame)
+    first, second = first.align(second, join="inner", axis=None if both else 0)
+    values = _less(*(np.column_stack([each.to_numpy(float)]) for each in (first, second)))
+    if values.shape[1] == 1:
+        return pd.Series(values[:, 0], first.index)
+    return pd.DataFrame(values, first.index)
+
+
+def _less(first: Floats, second: Floats) -> Floats:
+    """The difference, where one that rounding explains is none."""
+    return np.where(np.isclose(first, second, rtol=_TIE, atol=0), 0.0, first - second)

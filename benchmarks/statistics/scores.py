@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from benchmarks.planning.entrants import Entrant
-from benchmarks.planning.plans import Instance
+from benchmarks.planning.plans import Instance, Trial
 from benchmarks.results.finished import Finished
-from benchmarks.results.proofs import Proofs, worst
-from benchmarks.results.records import Record
-from benchmarks.statistics import inference
+from benchmarks.results.proofs import OPTIMAL_GAP, Proofs, worst
+from benchmarks.statistics import inference, timelines
 from bilevel.problem import sign
 from bilevel.variables import Floats
 from solvers.journal import checkpoints_s
@@ -38,19 +36,24 @@ class Group:
         self.noun = first.instance.noun
         self.sign = sign(first.instance.sense)
         self.checkpoints_s = np.array(checkpoints_s(first.budget_s))
-        self.unit = "instance" if len(trials) > 1 else "seed"
-        """What is resampled. On a single instance, only the seeds vary."""
+        self.unit = "block" if any(instance.block for instance in trials) else "instance"
+        """What is resampled: an instance, or a recording's block of time."""
+        if len(trials) == 1:
+            self.unit = "seed"  # Nothing else varies.
+        codes: dict[str, int] = {}
+        self._units = {i.key: codes.setdefault(i.block or i.key, len(codes)) for i in trials}
+        self.block_count = len(codes) if self.unit == "block" else 0
         self.knows_optimum = all(instance.optimum is not None for instance in trials)
         self.floors = {instance: self._floor(instance, own) for instance, own in trials.items()}
         proofs = proofs or Proofs.pooled(trials)
         self.proofs = {instance: proofs[instance.key] for instance in trials}
 
         bounding = {trial.entrant.label for trial, record in self.finished if record.bound_only}
-        by_entrant = defaultdict(list)
+        by_label = defaultdict(list)
         for each in self.finished:
             if each.record.status != "unsupported" and each.trial.entrant.label not in bounding:
-                by_entrant[each.trial.entrant].append(each)
-        unranked = [Standing(self, entrant, own) for entrant, own in by_entrant.items()]
+                by_label[each.trial.entrant.label].append(each)
+        unranked = [Standing(self, own) for own in by_label.values()]
         unranked.sort(key=lambda each: -each.answered[:, -1].mean())  # No answer loses a tie.
         standings = {standing.label: standing for standing in unranked}
         order = inference.ranking({name: self.sign * s.final for name, s in standings.items()})
@@ -61,6 +64,9 @@ class Group:
         """What a trial scores while it has no feasible recommendation."""
         values = [each.value for _, record in trials for each in record.incumbents]
         return worst(self.sign, [instance.value_of_nothing, *values])
+
+    def unit_of(self, trial: Trial) -> int:
+        return trial.seed if self.unit == "seed" else self._units[trial.instance.key]
 
     def failed(self, each: Finished) -> bool:
         return self.proofs[each.trial.instance].failed(each.record)
@@ -92,40 +98,58 @@ class Group:
 class Standing:
     """One solver on one group. Arrays have a row for each trial, and frames one for each unit."""
 
-    def __init__(self, group: Group, entrant: Entrant, trials: list[Finished]) -> None:
-        self.group, self.entrant, self.label, self.trials = group, entrant, entrant.label, trials
+    def __init__(self, group: Group, trials: list[Finished]) -> None:
+        self.entrant = entrant = trials[0].trial.entrant
+        self.group, self.label, self.trials = group, entrant.label, trials
         self.records = [record for _, record in trials]
         self.learned = entrant.learned or any(record.stated.model for record in self.records)
         self.training_seconds = self.median(r.stated.training_seconds for r in self.records)
         self.instance_count = len({trial.instance for trial, _ in trials})
-        self._units = [t.instance.key if group.unit == "instance" else t.seed for t, _ in trials]
+        self._units = np.array([group.unit_of(trial) for trial, _ in trials])
+        trainings = [trial.entrant.training for trial, _ in trials]
+        self._training_seeds = np.array([each.seed if each else 0 for each in trainings])
+        self.model_count = len(np.unique(self._training_seeds)) if self.learned else 0
+        """The training seeds that its results cover."""
 
-        values, uncertified = np.stack([_at(group.checkpoints_s, r) for r in self.records], 1)
+        values, uncertified = timelines.values(group.checkpoints_s, self.records)
         floors = np.array([[group.floors[trial.instance]] for trial, _ in trials])
         self.answered = ~np.isnan(values)
         """Whether the latest recommendation is feasible, at each checkpoint."""
         self.scores = np.where(self.answered, values, floors)
-        self.uncertified = sum(record.uncertified for record in self.records)
-        self.optimal = sum(group.proofs[t.instance].is_optimal(record) for t, record in trials)
+        self.uncertified = int(uncertified[:, -1].sum())
         self.failures = sum(map(group.failed, trials))
         self.claims = np.array([record.verdict.claimed_value for record in self.records], float)
 
         self.curve = self.by_unit(self.scores)
         self.final = self.curve.iloc[:, -1]
-        self.trial_gaps = np.array(
-            [
-                np.abs(scores - trial.instance.optimum)
-                if group.knows_optimum
-                else group.proofs[trial.instance].gaps(scores, doubts == 1)
-                for (trial, _), scores, doubts in zip(trials, self.scores, uncertified, strict=True)
-            ]
-        )
+        proofs = Proofs.stacked([group.proofs[trial.instance] for trial, _ in trials])
+        self.trial_gaps = proofs.gaps(self.scores, uncertified)
         """From a known optimum, absolute. From a bound, relative to the larger of the two."""
+        certified = self.answered[:, -1] & ~uncertified[:, -1]
+        self.optimal = int((certified & (self.trial_gaps[:, -1] <= OPTIMAL_GAP)).sum())
+        if group.knows_optimum:
+            self.trial_gaps = np.abs(self.scores - [[t.instance.optimum] for t, _ in trials])
         self.gaps = self.by_unit(self.trial_gaps)
 
     def by_unit(self, per_trial: Floats) -> pd.DataFrame:
         """The mean over each unit's trials, so that seeds never pass for more instances."""
-        return pd.DataFrame(per_trial).groupby(np.array(self._units), sort=False).mean()
+        return pd.DataFrame(per_trial).groupby(self._units, sort=False).mean()
+
+    def sample(self, per_trial: Sequence[float | None] | Floats | None = None) -> inference.Sample:
+        """What an interval rests on: these numbers, by default the final scores."""
+        numbers = pd.Series(self.scores[:, -1] if per_trial is None else np.array(per_trial, float))
+        if self.model_count < 2:
+            return numbers.groupby(self._units, sort=False).mean()
+        return numbers.groupby([self._units, self._training_seeds]).mean().unstack()
+
+    def band(self, per_trial: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each column's mean and its interval, over the trials that have a number in all."""
+        whole = ~np.isnan(per_trial).any(axis=1)
+        by_unit, by_model = (
+            pd.DataFrame(per_trial[whole]).groupby(key[whole], sort=False).mean()
+            for key in (self._units, self._training_seeds)
+        )
+        return by_unit.mean().to_numpy(), *inference.band(by_unit.to_numpy(), by_model.to_numpy())
 
     def once_answering(self, curves: ArrayLike) -> Floats:
         """These, with NaN at each checkpoint before nearly all its answering trials have begun."""
@@ -135,8 +159,7 @@ class Standing:
 
     def mean_bounds(self) -> Floats:
         """The mean of its own bounds at each checkpoint. NaN until every trial has one."""
-        bounds = [_latest(self.group.checkpoints_s, record.bounds) for record in self.records]
-        return np.mean(bounds, axis=0)
+        return timelines.bounds(self.group.checkpoints_s, self.records).mean(axis=0)
 
     def overstatement(self) -> pd.Series:
         """By how much its claims are better than its scores, where it made claims."""
@@ -166,19 +189,3 @@ def groups(trials: Mapping[Instance, list[Finished]]) -> list[Group]:
         members[instance.suite, instance.group][instance] = own
     proofs = Proofs.pooled(trials)
     return [Group(each, proofs) for each in members.values()]
-
-
-def _at(times_s: Floats, record: Record) -> tuple[Floats, Floats]:
-    """The latest recommendation's value at each time, or NaN, and 1 where that is uncertified."""
-    reports = record.incumbents
-    return (
-        _latest(times_s, [(each.seconds, each.value) for each in reports]),
-        _latest(times_s, [(r.seconds, r.value is not None and not r.certified) for r in reports]),
-    )
-
-
-def _latest(times_s: Floats, reports: Sequence[tuple[float, float | None]]) -> Floats:
-    """From (seconds, number) in time order, the latest number at each time, or NaN."""
-    latest = np.searchsorted([seconds for seconds, _ in reports], times_s, "right")
-    latest[-1] = len(reports)  # A policy's answer counts however late it comes.
-    return np.array([None, *(number for _, number in reports)], float)[latest]

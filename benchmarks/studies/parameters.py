@@ -1,13 +1,12 @@
-"""Changing one parameter of a problem, and leaving all else as it was drawn."""
+"""Changing some parameters of a problem, and leaving all else as it was drawn."""
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from benchmarks.planning.plans import Value, setting
 from bilevel import InputError, Problem, catalog
 from bilevel.admission import AdmissionProblem
 from bilevel.problem import Generator
@@ -15,8 +14,11 @@ from bilevel.seeds import Purpose
 from bilevel.slicing import SlicingProblem, presets, urban
 
 _USERS, _SUBCHANNELS, _LOAD = "users", "subchannels", "load"
-_NOT_PARAMETERS = ("format", "trace")
+_NOT_PARAMETERS = ("kind", "format", "name", "trace", "recording")
+_NONE = "none"
+"""TOML has no word for the absence of a value, such as of a cap."""
 _SHAPE_TRACES = ("arrival_rate", "service_rate", "switch_rate")
+_PAPER_PRESETS = ("paper", "paper-k10", "paper-k40", "paper-x10")
 _POOL_SCALE = 16
 """A `paper` cell of another size is the start of one this many times as large."""
 
@@ -36,37 +38,57 @@ def names(problem: Problem) -> list[str]:
     return found
 
 
-def varied(problem: Problem, parameter: str, value: Value, *which: Any) -> Problem:
-    """`which` is the seed, index and purpose that drew it. Its name stays, and so its seeds do."""
+def applying(changes: Mapping[str, Any], problem: Problem) -> dict[str, Any]:
+    known = names(problem) if changes else []
+    return {parameter: value for parameter, value in changes.items() if parameter in known}
+
+
+def varied(problem: Problem, changes: Mapping[str, Any], label: str, *which: Any) -> Problem:
+    """`which` is the seed, index and purpose that drew it. Its name stays, and so its seeds do.
+
+    `label` is added to its group.
+    """
+    if not changes:
+        return problem
+    left = {parameter: None if value == _NONE else value for parameter, value in changes.items()}
     document = _document(problem)
-    if parameter in _of_generator(problem):
+    if redrawn := {key: left.pop(key) for key in _of_generator(problem) if key in left}:
         redraw: Any = catalog.generator(problem)
-        document = _document(redraw(*which, **{parameter: value})) | {"name": problem.name}
-    elif parameter in (_USERS, _SUBCHANNELS):
-        assert isinstance(problem, SlicingProblem)
-        _resize(document, problem, parameter, value, which)
-    elif parameter == _LOAD:
-        _set_load(document, value)
-    for path, holder, key in _entries(document):
-        if parameter in (path, _without_indices(path)):
-            holder[key] = value
+        document = _document(redraw(*which, **redrawn)) | {"name": problem.name}
+    if sizes := {key: left.pop(key) for key in (_USERS, _SUBCHANNELS) if key in left}:
+        _resize(document, _pool(problem, document, which), sizes)
+    load = [left.pop(_LOAD)] if _LOAD in left else []
+    _assign(document, left)
     changed = catalog.from_document(document)
-    if isinstance(changed, SlicingProblem):  # Or solvers would tune on the preset as it was.
-        changed.group = f"{problem.group}, {setting(parameter, value)}"
-        if draw := catalog.generator(problem):
-            changed.drawn_by = functools.partial(_draw, draw, parameter, value)
+    if load:  # Last, since it rests on the other numbers, which are checked by now.
+        _set_load(document, *load)
+        changed = catalog.from_document(document)
+    changed.group = f"{problem.group}, {label}"  # Or it would pass for the preset as it was.
+    if draw := catalog.generator(problem):
+        changed.drawn_by = functools.partial(_draw, draw, changes, label)
     return changed
 
 
 def _of_generator(problem: Problem) -> list[str]:
-    fields = urban.Parameters.model_fields if problem.group in urban.ENVIRONMENTS else {}
-    return [field for field in fields if field != "slices"]
+    return list(urban.Parameters.model_fields) if problem.group in urban.ENVIRONMENTS else []
 
 
 def _draw(
-    draw: Generator, parameter: str, value: Value, seed: int, index: int, purpose: Purpose
+    draw: Generator, changes: Mapping[str, Any], label: str, seed: int, index: int, purpose: Purpose
 ) -> Problem:
-    return varied(draw(seed, index, purpose), parameter, value, seed, index, purpose)
+    return varied(draw(seed, index, purpose), changes, label, seed, index, purpose)
+
+
+def _assign(document: dict[str, Any], changes: Mapping[str, Any]) -> None:
+    """A path with an index wins over one without."""
+    unused = dict.fromkeys(changes)
+    for path, holder, key in _entries(document) if changes else ():
+        for parameter in _without_indices(path), path:
+            if parameter in changes:
+                holder[key] = changes[parameter]
+                unused.pop(parameter, None)
+    if unused:
+        raise InputError(f"{', '.join(unused)}: the changed problem has no such entry")
 
 
 def _document(problem: Problem) -> dict[str, Any]:
@@ -79,11 +101,12 @@ def _document(problem: Problem) -> dict[str, Any]:
 
 
 def _entries(holder: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any], str]]:
-    """Each single number or flag: its path, the object that holds it, and its key there."""
+    """Each single number, flag or choice: its path, the object that holds it, and its key there."""
     for key, value in holder.items():
         if key in _NOT_PARAMETERS:
             continue
-        if value is None or isinstance(value, int | float):
+        is_choice = isinstance(value, str) and holder.get("kind") == SlicingProblem.kind
+        if value is None or isinstance(value, int | float) or is_choice:
             yield prefix + key, holder, key
         elif isinstance(value, dict):
             yield from _entries(value, f"{prefix}{key}.")
@@ -96,38 +119,44 @@ def _without_indices(path: str) -> str:
     return re.sub(r"\[\d+\]", "", path)
 
 
-def _resize(
-    document: dict[str, Any], problem: SlicingProblem, parameter: str, value: Value, which: Any
-) -> None:
+def _pool(problem: Problem, document: dict[str, Any], which: Any) -> list[Any]:
+    """Each slice's users, from which a cell of another size takes its own."""
+    if problem.group in _PAPER_PRESETS:
+        document = _document(presets.paper(*which, scale=_POOL_SCALE))  # type: ignore[misc]
+    return [each["users"] for each in document["slices"]]
+
+
+def _resize(document: dict[str, Any], pool: list[Any], wanted: dict[str, Any]) -> None:
     """Keep the first users or sub-channels, so that a smaller cell is part of a larger one."""
-    pool = problem
-    if problem.group in catalog.PRESETS and problem.group.startswith("paper"):
-        pool = presets.paper(*which, scale=_POOL_SCALE)  # type: ignore[misc]
-    sizes = {_USERS: problem.user_count, _SUBCHANNELS: problem.subchannel_count}
-    least, most = (pool.slice_count, pool.user_count)
-    if parameter == _SUBCHANNELS:
-        least, most = 1, pool.subchannel_count
-    if type(value) is not int or not least <= value <= most:
-        raise InputError(f"expected a whole number from {least} to {most}, got {value!r}")
-    sizes[parameter] = value
+    most, sizes = _sizes(pool), _sizes([each["users"] for each in document["slices"]]) | wanted
+    for parameter, value in wanted.items():
+        least = len(pool) if parameter == _USERS else 1
+        if type(value) is not int or not least <= value <= most[parameter]:
+            raise InputError(
+                f"{parameter}: expected a whole number from {least} to {most[parameter]}, "
+                f"got {value!r}"
+            )
     # Every slice gets a user, and the rest go by Sainte-Laguë's rule, which keeps the shares.
     turns = sorted(
-        ((place + 0.5) / count if place else 0, index)
-        for index, count in enumerate(pool.users_per_slice)
-        for place in range(count)
+        ((place + 0.5) / len(users) if place else 0, index)
+        for index, users in enumerate(pool)
+        for place in range(len(users))
     )
     counts = np.bincount([index for _, index in turns[: sizes[_USERS]]])
-    for own, source, count in zip(document["slices"], pool.file.slices, counts, strict=True):
+    for own, users, count in zip(document["slices"], pool, counts, strict=True):
         own["users"] = [
-            user.model_dump() | {"gain_db": user.gain_db[: sizes[_SUBCHANNELS]]}
-            for user in source.users[:count]
+            user | {"gain_db": user["gain_db"][: sizes[_SUBCHANNELS]]} for user in users[:count]
         ]
 
 
-def _set_load(document: dict[str, Any], load: Value) -> None:
+def _sizes(users: list[Any]) -> dict[str, int]:
+    return {_USERS: sum(map(len, users)), _SUBCHANNELS: len(users[0][0]["gain_db"])}
+
+
+def _set_load(document: dict[str, Any], load: Any) -> None:
     """Scale the arrival rates until the mean offered bandwidth is `load` × the capacity."""
-    if isinstance(load, str | bool) or not load > 0:
-        raise InputError(f"expected a positive number, got {load!r}")
+    if type(load) not in (int, float) or not load > 0:
+        raise InputError(f"load: expected a positive number, got {load!r}")
     offered = sum(
         each["arrival_rate"]
         / each["service_rate"]

@@ -7,7 +7,8 @@ import pytest
 from benchmarks.planning.suites import DEFAULT_SOLVERS
 from benchmarks.reporting import style
 from benchmarks.reporting.parts import plots, tables
-from benchmarks.reporting.parts.findings import distance, health
+from benchmarks.reporting.parts.findings import distance
+from benchmarks.reporting.parts.health import health
 from benchmarks.reporting.sections import sizes
 from benchmarks.results.records import Record
 from tests.benchmarks.commands import words

@@ -98,7 +98,7 @@ def test_a_users_model_brings_its_cost_and_its_curves(compared, trained):
         model["training_seconds"],
     )
     stored = models.read_record(trained / "model-0")
-    validation, detailed = curves.figures([Use(stored, [])])
+    validation, detailed = curves.figures([Use([stored], [])])
     drawn = [axes.lines[0].get_xydata().tolist() for axes in detailed.drawing.axes]
     assert drawn == [model["curves"][name] for name in (VALIDATION, "share")]
     assert validation.drawing.axes[0].lines[0].get_xydata().tolist() == drawn[0]

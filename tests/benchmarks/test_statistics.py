@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 from benchmarks.reporting.parts import paired
-from benchmarks.reporting.parts.findings import findings, health
+from benchmarks.reporting.parts.findings import findings
+from benchmarks.reporting.parts.health import health
 from benchmarks.results.records import Record, refute_false_proofs
 from benchmarks.statistics import inference
 from tests.benchmarks.commands import words

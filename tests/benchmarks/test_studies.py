@@ -80,7 +80,7 @@ def test_the_command_line_overrides_a_study_and_budgets_are_swept(tmp_path):
 
 def test_a_smaller_cell_is_part_of_a_larger_one():
     def cell(parameter, value):
-        return parameters.varied(bilevel.load("paper"), parameter, value, 0, 0, "test")
+        return parameters.varied(bilevel.load("paper"), {parameter: value}, "", 0, 0, "test")
 
     few, many = cell("users", 9), cell("users", 18)
     assert (list(few.users_per_slice), list(many.users_per_slice)) == ([2, 3, 4], [4, 6, 8])
@@ -94,14 +94,15 @@ def test_a_smaller_cell_is_part_of_a_larger_one():
 def test_a_parameter_of_a_generator_redraws_the_same_cell():
     cell = bilevel.instances("uma", 2, 5)[1]
     assert "carrier_power_dbm" in parameters.names(cell)
-    weaker = parameters.varied(cell, "carrier_power_dbm", 39, 5, 1, "test")
+    weaker = parameters.varied(cell, {"carrier_power_dbm": 39}, "", 5, 1, "test")
     assert weaker.file.total_power_w == pytest.approx(cell.file.total_power_w / 10)
     assert weaker.file.slices[0].users[0].gain_db == cell.file.slices[0].users[0].gain_db
 
 
 def test_a_path_sets_one_entry_or_all():
     def prices(parameter):
-        return [s.price for s in parameters.varied(bilevel.load(CELL), parameter, 7).file.slices]
+        changed = parameters.varied(bilevel.load(CELL), {parameter: 7}, "")
+        return [each.price for each in changed.file.slices]
 
     assert prices("slices.price") == [7, 7, 7]
     assert prices("slices[1].price") == [0.5, 7, 0.2]
@@ -109,7 +110,7 @@ def test_a_path_sets_one_entry_or_all():
 
 def test_load_is_the_offered_share_of_the_capacity():
     problem = bilevel.load("scenario-1")  # It offers 2 + 5 + 5 on a link of 10.
-    classes = parameters.varied(problem, "load", 0.6).scenario.classes
+    classes = parameters.varied(problem, {"load": 0.6}, "").scenario.classes
     assert [each.arrival_rate for each in classes] == pytest.approx([0.5] * 3)
     assert "load" not in parameters.names(problem.with_trace(ADMISSION / "scenario-1.csv"))
 

@@ -1,8 +1,7 @@
 """What a group's results say, in words that claim no more than the data show."""
 
-import functools
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from benchmarks.reporting.blocks import Paragraph
 from benchmarks.reporting.wording import (
@@ -15,16 +14,16 @@ from benchmarks.reporting.wording import (
     open_gap,
     percent,
 )
-from benchmarks.results.finished import Finished
-from benchmarks.statistics import inference
+from benchmarks.statistics import inference, verdicts
 from benchmarks.statistics.inference import FEWEST_UNITS, Estimate
 from benchmarks.statistics.scores import Group, Standing
 
 _INSTANT_S = 1e-3
 """Who is first below this depends on the machine more than on the solver."""
 _NOTABLE_OVERSTATEMENT = 1e-3
-_WHOLE_CORE = 0.85
-_ENOUGH_TO_JUDGE_S = 0.5
+_NOTABLE_TIME = 0.2
+_MORE = {"instance": "--instances", "seed": "--instances and --seeds", "block": "ingest --blocks"}
+"""What gives more of each unit."""
 
 
 def findings(group: Group) -> list[Paragraph]:
@@ -38,58 +37,72 @@ def findings(group: Group) -> list[Paragraph]:
     return [Paragraph(text, lead) for lead, text in parts.items() if text]
 
 
-def health(groups: list[Group]) -> list[Paragraph]:
-    """What went wrong in the whole run, if anything did."""
-    trials = [each for group in groups for each in group.finished]
-    parts = {"Failures.": _failures(groups), "The machine was busy.": _contention(trials)}
-    return [Paragraph(text, lead) for lead, text in parts.items() if text]
-
-
 def winner(group: Group, quantity: str = "refereed value") -> str:
     """Who is best, or that the data do not say."""
-    answering = [standing for standing in group.standings if standing.answered[:, -1].any()]
-    if not answering:
+    text = _winner(group, quantity)
+    if group.block_count:
+        text += (
+            f" The {counted(len(group.instances), group.noun)} lie in "
+            f"{counted(group.block_count, 'block')} of time, and intervals and tests count blocks."
+        )
+    return text
+
+
+def winner_briefly(group: Group) -> str:
+    """A clause, with no full stop."""
+    if (verdict := verdicts.verdict(group)) is None:
+        return "no solver has a feasible answer"
+    first, others, rivals, has_enough_data = verdict
+    value, gap = number(first.final.mean()), first.gaps.iloc[:, -1].mean()
+    if not group.knows_optimum and not math.isnan(gap):
+        value += ", optimal" if first.optimal == len(first.trials) else f", gap {open_gap(gap)}"
+    name = f"{named(first.label)} ({value})"
+    if not others:
+        return f"only {name} has an answer"
+    if not has_enough_data:
+        return f"{name} leads, on too little data to name a winner"
+    if rivals:
+        return f"{name} is not separated from {named(*(each.label for each in rivals))}"
+    return f"{name} is best"
+
+
+def _winner(group: Group, quantity: str) -> str:
+    if (verdict := verdicts.verdict(group)) is None:
         return "No solver has a feasible answer."
-    first, *others = answering
-    name, value = named(first.label), _with_interval(inference.estimate(first.final), label=True)
+    first, others, rivals, has_enough_data = verdict
+    name, value = named(first.label), _with_interval(inference.estimate(first.sample()), label=True)
     if first.instance_count < len(group.instances):
         value += f" on the {first.instance_count} of {len(group.instances)} that it supports"
     if not others:
         return f"Only {name} has an answer, with a mean {quantity} of {value}."
-
-    leads = {other: _lead(first, other) for other in others}
-    seeds = " and --seeds" * (group.unit == "seed")
-    if (units := max(lead.units for lead in leads.values())) < FEWEST_UNITS:
+    if not has_enough_data:
+        units = max(verdicts.shared_units(first, other) for other in others)
         return (
             f"There is not enough data to name a winner: {counted(units, group.unit)} in common, "
-            f"where {FEWEST_UNITS} are needed (see --instances{seeds}). So far, the mean "
+            f"where {FEWEST_UNITS} are needed (see {_MORE[group.unit]}). So far, the mean "
             f"{quantity} of {name} is {value}, and that of {named(others[0].label)} is "
             f"{number(others[0].final.mean())}."
         )
-    if rivals := [other for other, lead in leads.items() if not lead.is_positive]:
+    if rivals:
         means = [f"{named(rival.label)} ({number(rival.final.mean())})" for rival in rivals]
-        beaten = [
-            f"{named(each.label)}, by {_by(first, each)}" for each in others if each not in rivals
-        ]
+        rest = next((each for each in others if each not in rivals), None)
         return (
             f"There is no clear winner: these data do not separate {name}, with a mean "
             f"{quantity} of {value}, from {listed(means)}."
-        ) + (f" {name} leads the best of the rest, {beaten[0]}." if beaten else "")
+        ) + (
+            f" {name} leads the best of the rest, {named(rest.label)}, by {_by(first, rest)}."
+            if rest
+            else ""
+        )
     return (
         f"{name} is best, with a mean {quantity} of {value}. "
         f"It leads the next, {named(others[0].label)}, by {_by(first, others[0])}."
     )
 
 
-@functools.lru_cache(1024)
-def _lead(first: Standing, second: Standing, checkpoint: int = -1) -> Estimate:
-    sign = first.group.sign
-    return inference.advantage(*(sign * s.curve.iloc[:, checkpoint] for s in (first, second)))
-
-
 def _by(first: Standing, second: Standing) -> str:
     """The lead, and where values have a natural zero also its share of the second's mean."""
-    lead = _lead(first, second)
+    lead = verdicts.lead(first, second)
     scale = abs(second.final.reindex(first.final.index).mean())
     has_zero = first.group.instances[0].value_of_nothing == 0
     return _with_interval(lead, 3) + (
@@ -107,7 +120,7 @@ def _leaders(group: Group) -> str:
         if ready and checkpoint >= group.checkpoint(_INSTANT_S):
             top = max(ready, key=lambda each: means[each][checkpoint])
             holder = reigns[-1][0] if reigns else None
-            if holder is None or (top is not holder and _lead(top, holder, checkpoint).is_positive):
+            if holder is None or (top is not holder and verdicts.beats(top, holder, checkpoint)):
                 reigns.append((top, time_s))
     if len(reigns) < 2:
         return ""
@@ -176,19 +189,43 @@ def _overstatement(standing: Standing) -> str:
 
 def learned_against_baselines(standings: list[Standing]) -> str:
     """For each learned solver among these: who beats it, or whom it beats."""
-    learned = [each for each in standings if each.learned and each.group.baselines]
-    return " ".join(filter(None, (_against_baselines(each) + _seen(each) for each in learned)))
+    learned = [each for each in standings if each.learned]
+    met = [_against_baselines(each) + _seen(each) for each in learned if each.group.baselines]
+    return " ".join(filter(None, [*met, _models(learned), *map(_unequal_time, learned)]))
+
+
+def _models(learned: list[Standing]) -> str:
+    by_count = defaultdict(list)
+    for each in learned:
+        by_count[each.model_count].append(each.label)
+    return " ".join(
+        f"The results of {named(*labels)} are from a single model{' each' * (len(labels) > 1)}, so "
+        "their intervals do not cover training."
+        if count == 1
+        else f"The results and intervals of {named(*labels)} cover {count} training seeds."
+        for count, labels in by_count.items()
+    )
+
+
+def _unequal_time(learned: Standing) -> str:
+    training, used_s = learned.entrant.training, learned.training_seconds
+    if not training or not abs(used_s / training.seconds - 1) > _NOTABLE_TIME:
+        return ""
+    return (
+        f"{named(learned.label)} trained for {duration(used_s)}, where it was given "
+        f"{duration(training.seconds)}."
+    )
 
 
 def _against_baselines(learned: Standing) -> str:
     name, baselines = named(learned.label), learned.group.baselines
-    if ahead := [each for each in baselines if _lead(each, learned).is_positive]:
+    if ahead := [each for each in baselines if verdicts.beats(each, learned)]:
         return (
             f"{name} is beaten by {named(*(each.label for each in ahead))}"
             f"{', the first' * (len(ahead) > 1)} by {_by(ahead[0], learned)}."
         )
-    rival, lead = named(baselines[0].label), _lead(learned, baselines[0])
-    if all(_lead(learned, each).is_positive for each in baselines):
+    rival, lead = named(baselines[0].label), verdicts.lead(learned, baselines[0])
+    if all(verdicts.beats(learned, each) for each in baselines):
         return (
             f"{name} beats every solver that does not learn, {rival} by "
             f"{_by(learned, baselines[0])}."
@@ -204,35 +241,6 @@ def _against_baselines(learned: Standing) -> str:
 def _seen(learned: Standing) -> str:
     seen = {t.instance for t, record in learned.trials if record.stated.trained_on_this_instance}
     return f" {named(learned.label)} was trained on {len(seen)} of these instances." * bool(seen)
-
-
-def _failures(groups: list[Group]) -> str:
-    trials = [each for group in groups for each in group.finished]
-    counts = Counter(trial.entrant.label for trial, _ in trials)
-    failed: dict[str, Counter[str]] = defaultdict(Counter)
-    for trial, record in (each for g in groups for each in filter(g.failed, g.finished)):
-        failed[trial.entrant.label][record.status] += 1
-    sentences = [
-        f"{named(label)} failed in {statuses.total()} of {counted(counts[label], 'trial')} "
-        f"({', '.join(statuses)})."
-        for label, statuses in failed.items()
-    ] or [f"None, in {counted(len(trials), 'trial')}."]
-    declined = {t.entrant.label: None for t, r in trials if r.status == "unsupported"}
-    if declined:
-        sentences.append(f"Some or all instances are not supported by {named(*declined)}.")
-    return " ".join(sentences)
-
-
-def _contention(trials: list[Finished]) -> str:
-    """Judged on built-in solvers, which never wait for anything but the processor."""
-    records = [record for trial, record in trials if trial.entrant.built_in]
-    wall_s, cpu_s = sum(r.seconds for r in records), sum(r.cpu_seconds for r in records)
-    if wall_s < _ENOUGH_TO_JUDGE_S or cpu_s >= _WHOLE_CORE * wall_s:
-        return ""
-    return (
-        f"Trials got {cpu_s / wall_s:.0%} of a core, so times are longer, and anytime solvers "
-        "weaker, than on an idle machine."
-    )
 
 
 def _with_interval(estimate: Estimate, digits: int = 4, label: bool = False) -> str:

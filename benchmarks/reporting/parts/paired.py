@@ -21,9 +21,10 @@ def tables(group: Group, name: str) -> list[Table]:
     tests = [inference.signed_rank(scores[best], scores[other]) for other in others]
     ranks = inference.friedman(pd.DataFrame(scores))
     corrected = inference.holm([test.p for test in tests])
+    samples = {each.label: group.sign * each.sample() for each in group.standings}
     rows = []
     for other, test, holm_p in zip(others, tests, corrected, strict=True):
-        behind, low, high, _ = inference.advantage(scores[best], scores[other])
+        behind, low, high, _ = inference.advantage(samples[best], samples[other])
         row = {"solver": other, "best": best, "behind": behind, "low": low, "high": high}
         rows.append(row | test._asdict() | {"holm_p": holm_p, "mean_rank": ranks.means[other]})
     columns = [
@@ -40,6 +41,10 @@ def tables(group: Group, name: str) -> list[Table]:
         f"with Holm's correction for {counted(len(tests), 'comparison')}. The effect size is the "
         f"rank-biserial correlation, which is 1 if {best} wins every pair that is not tied."
     )
+    if any(each.model_count > 1 for each in group.standings):
+        caption += (
+            " The intervals cover training seeds. The tests take the trained models as given."
+        )
     note = (
         f"Ranks are on the {counted(ranks.units, group.unit)} that all solvers ran, where {best} "
         f"has {number(ranks.means[best], 3)}. Friedman's p is {_p(ranks.p)}, and Nemenyi's "

@@ -83,8 +83,8 @@ def draw_curve(
 def _curve(standing: Standing) -> tuple[Floats, Floats, Floats]:
     """The mean and its band at each checkpoint."""
     knows_optimum = standing.group.knows_optimum
-    sample = (standing.gaps if knows_optimum else standing.curve).dropna()
-    lines = standing.once_answering([sample.mean(), *inference.band(sample.to_numpy())])
+    band = standing.band(standing.trial_gaps if knows_optimum else standing.scores)
+    lines = standing.once_answering(band)
     mean, low, high = np.maximum(lines, SMALLEST_ERROR) if knows_optimum else lines
     return mean, low, high
 

@@ -21,6 +21,7 @@ _MARKS = {
     "trained_on": ("‡", "its model was trained on some of these instances."),
     "saw_the_future": ("¶", "it is no policy: it was given the whole trace, future included."),
     "model_differs": ("§", "its model was trained on a problem that differs from this one."),
+    "single_model": ("°", "from a single model: its interval does not cover training."),
 }
 INTERVAL = Column(
     f"{inference.CONFIDENCE:.0%} interval",
@@ -51,6 +52,7 @@ def identity(standing: Standing) -> Row:
         "unsupported": len(standing.group.instances) - standing.instance_count,
         "trained_on": sum(bool(record.stated.trained_on_this_instance) for record in records),
         "model_differs": sum(bool(record.stated.model_differences) for record in records),
+        "single_model": standing.model_count == 1,
     }
 
 
@@ -88,7 +90,7 @@ def quality(group: Group, name: str) -> Table:
 
 
 def quality_row(standing: Standing) -> Row:
-    value = inference.estimate(standing.final)
+    value = inference.estimate(standing.sample())
     return identity(standing) | {
         "value": value.mean,
         "value_low": value.low,

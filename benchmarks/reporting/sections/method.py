@@ -1,5 +1,7 @@
 """The closing sections: the rules of the comparison, and what it ran on."""
 
+import json
+
 from benchmarks.reporting.blocks import Block, Listing, Paragraph
 from benchmarks.reporting.wording import budgets, counted, duration, listed
 from benchmarks.results.manifest import Manifest
@@ -37,7 +39,18 @@ _STATISTICS = (
     f"for {inference.CONFIDENCE:.0%} bootstrap intervals; in a group of one instance the seeds "
     "are. A solver is called best only if, against every other, on at least "
     f"{inference.FEWEST_UNITS} that both ran, the interval of their paired difference excludes "
-    "zero. That can hold even where their own intervals overlap."
+    "zero, and under 5% of the ways of swapping the two within those give as large a difference. "
+    "That can hold even where their own intervals overlap."
+)
+_BLOCKS = (
+    "The snapshots of a recording are not independent. They are averaged within each block of "
+    "time, and intervals and tests count blocks in place of instances."
+)
+_TRAINING = (
+    "A retrained solver has a model for each training seed, trained for the same CPU time on "
+    "instances that are not tested, and every model meets every instance. Its intervals add, in "
+    "quadrature, Student's interval over the models' means. A training that failed counts as a "
+    "failure in each of its trials."
 )
 
 
@@ -46,6 +59,10 @@ def rules(groups: list[Group]) -> list[Block]:
     parts = {"Referee.": _REFEREE, "Clock.": _CLOCK} if suites - {"admission"} else {}
     parts |= {"Policies.": _POLICIES} if "admission" in suites else {}
     parts |= {"Failures.": _FAILURES, "Bounds.": _BOUNDS, "Statistics.": _STATISTICS}
+    if any(group.block_count for group in groups):
+        parts["Recordings."] = _BLOCKS
+    if any(instance.training_key for group in groups for instance in group.instances):
+        parts["Training."] = _TRAINING
     return [Paragraph(text, lead) for lead, text in parts.items()]
 
 
@@ -53,6 +70,9 @@ def set_up(manifest: Manifest, groups: list[Group]) -> list[Block]:
     hardware, seeds = manifest.hardware, manifest.seeds
     versions = [f"{name} {version}" for name, version in manifest.versions.items()]
     commit = f" Commit {manifest.commit}." if manifest.commit else ""
+    fixed = [
+        f"{name} = {json.dumps(v, ensure_ascii=False)}" for name, v in manifest.plan.fixed.items()
+    ]
     pace = f"{manifest.jobs} at a time"
     machine = (
         f"{hardware.processor}, {counted(hardware.cores, 'core')} available, {hardware.system}."
@@ -68,6 +88,7 @@ def set_up(manifest: Manifest, groups: list[Group]) -> list[Block]:
             f"from {seeds[0]}, {pace}. Started {manifest.started}.",
             "Trials.",
         ),
+        *([Paragraph(f"{'; '.join(fixed)}.", "Changed parameters.")] if fixed else []),
         Paragraph(machine, "Machine."),
         Paragraph(f"{', '.join(versions)}.{commit}", "Software."),
     ]

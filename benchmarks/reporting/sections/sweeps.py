@@ -10,11 +10,20 @@ from matplotlib.artist import Artist
 from matplotlib.ticker import NullLocator
 
 from benchmarks.planning.entrants import spelt
-from benchmarks.planning.plans import Point, Sweep
+from benchmarks.planning.plans import BUDGET, Point, Sweep, Value, setting
 from benchmarks.reporting import style
-from benchmarks.reporting.blocks import Block, Column, Figure, Heading, Table, column
-from benchmarks.reporting.parts import tables
-from benchmarks.reporting.wording import number, short
+from benchmarks.reporting.blocks import (
+    Block,
+    Column,
+    Figure,
+    Heading,
+    Paragraph,
+    Row,
+    Table,
+    column,
+)
+from benchmarks.reporting.parts import findings, tables
+from benchmarks.reporting.wording import duration, listed, number, short
 from benchmarks.statistics import inference
 from benchmarks.statistics.scores import Group, Standing
 
@@ -27,11 +36,12 @@ _TITLES = {
     "fifth_percentile_rate_mbps": "5th-percentile rate (Mbit/s)",
     "jain_index": "Jain's index",
     "power_used_w": "Power used (W)",
+    "seconds_per_decision": "Time per decision (s)",
     "acceptance_static": "Acceptance of static slices",
     "acceptance_elastic": "Acceptance of elastic slices",
     "acceptance_scale": "Acceptance of scale requests",
 }
-_OWN_METRICS = ("seconds_per_decision",)
+_OWN_METRICS = ("seconds_per_decision", "steady_rate")
 _MOST_TICKS = 8
 _LOGARITHMIC_SPAN = 30
 
@@ -66,7 +76,8 @@ def _section(
         return []
     verdicts = (record.verdict for _, _, each in standings for record in each.records)
     refereed = {key: None for v in verdicts for key, m in v.metrics.items() if _is_number(m)}
-    rows = []
+    bounds = {group: group.reference(high_point=False)[0] for _, group in points}
+    rows: list[Row] = []
     looks: style.Styles = {}
     for point, shown, standing in standings:
         looks[shown] = looks.get(shown) or styles.get(shown) or styles[standing.label]
@@ -74,7 +85,7 @@ def _section(
         for metric, sample in _samples(standing, list(refereed)).items():
             mean, low, high, _ = inference.estimate(sample)
             row |= {metric: mean, f"{metric}_low": low, f"{metric}_high": high}
-        rows.append(row | {"solver": shown})
+        rows.append(row | {"solver": shown, "bound": bounds[standing.group]})
     frame, unit = pd.DataFrame(rows), points[0][1].unit
     metrics = [m for m in frame if f"{m}_low" in frame and frame[m].notna().any()]
     blocks: list[Block] = [
@@ -85,20 +96,31 @@ def _section(
         Column("Solver", tables.marked, numeric=False),
         column("Refereed value", "value", number),
         tables.INTERVAL,
+        *([tables.GAP] if frame["bound"].notna().any() and not points[0][1].knows_optimum else []),
         tables.FAILURES,
     ]
     caption = f"The mean refereed value at each {parameter}. The CSV file has every metric."
-    note = tables.legend(rows)
-    if any(standing.learned for _, _, standing in standings):
-        note += " Each learned result is from a single model, so intervals do not cover training."
-    return [*blocks, Table(name, caption, columns, rows, note.strip(), sections="at")]
+    table = Table(name, caption, columns, rows, tables.legend(rows), sections="at")
+    return [_winners(parameter, points), *blocks, table]
+
+
+def _winners(parameter: str, points: list[tuple[Point, Group]]) -> Paragraph:
+    """The variants of an option meet in one group, which has one winner."""
+    if len({group for _, group in points}) < len(points):
+        return Paragraph(findings.winner(points[0][1]), "Over all values.")
+    clauses = (f"At {_at(parameter, p.value)}, {findings.winner_briefly(g)}." for p, g in points)
+    return Paragraph(" ".join(clauses), "The best at each point.")
+
+
+def _at(parameter: str, value: Value) -> str:
+    return duration(float(value)) if parameter == BUDGET else short(setting(parameter, value), 80)
 
 
 def _is_number(metric: object) -> bool:
     return isinstance(metric, int | float)
 
 
-def _samples(standing: Standing, refereed: list[str]) -> dict[str, pd.Series]:
+def _samples(standing: Standing, refereed: list[str]) -> dict[str, inference.Sample]:
     """By unit. Without an answer nothing is allocated or accepted, where the kind defines that."""
     records = standing.records
     nothing = math.nan if standing.group.instances[0].value_of_nothing is None else 0.0
@@ -113,12 +135,10 @@ def _samples(standing: Standing, refereed: list[str]) -> dict[str, pd.Series]:
     for metric in _OWN_METRICS:
         stated = [record.metrics.get(metric) for record in records]
         per_trial[metric] = np.array([m if _is_number(m) else None for m in stated], float)
-    per_trial |= {
-        "claimed_value": standing.claims,
-        "seconds": np.array([r.seconds for r in records]),
-    }
-    samples = {name: standing.by_unit(own)[0] for name, own in per_trial.items()}
-    return {"value": standing.final, "gap": standing.gaps.iloc[:, -1]} | samples
+    per_trial["claimed_value"] = standing.claims
+    per_trial["seconds"] = np.array([record.seconds for record in records])
+    scored = {"value": standing.scores[:, -1], "gap": standing.trial_gaps[:, -1]}
+    return {name: standing.sample(own) for name, own in (scored | per_trial).items()}
 
 
 def _figure(name: str, frame: pd.DataFrame, metric: str, looks: style.Styles, unit: str) -> Figure:
@@ -135,6 +155,9 @@ def _figure(name: str, frame: pd.DataFrame, metric: str, looks: style.Styles, un
             low, high = own[f"{metric}_low"], own[f"{metric}_high"]
             axes.vlines(own["place"], low, high, looks[label]["color"], linewidth=3, alpha=0.25)
             entries.append((line, label))
+    if metric == "value" and (bounded := placed.dropna(subset="bound")).size:
+        (line,) = axes.plot(bounded["place"], bounded["bound"], "--_", color=style.INK, linewidth=1)
+        entries.append((line, "proved bound"))
     if numeric and 0 < min(values) * _LOGARITHMIC_SPAN <= max(values):
         axes.set_xscale("log")
         style.show_powers(axes.xaxis)
@@ -146,10 +169,13 @@ def _figure(name: str, frame: pd.DataFrame, metric: str, looks: style.Styles, un
         style.show_powers(axes.yaxis)
     title = _TITLES.get(metric, metric.replace("_", " ").capitalize())
     parameter = frame["parameter"].iloc[0]
-    axes.set(xlabel=short(parameter), ylabel=title)
+    axes.set(xlabel="Budget (s)" if parameter == BUDGET else short(parameter), ylabel=title)
     style.add_legend(figure, entries)
     caption = (
         f"{title} against {parameter}: means, with {inference.CONFIDENCE:.0%} intervals over "
         f"{unit}s."
     )
-    return Figure(name, caption, figure, folded=metric != "value")
+    if single := frame["solver"][frame["single_model"]].unique().tolist():
+        caption += f" From a single model: {listed(single)}."
+    is_main = metric == "value" or (metric, parameter) == ("gap", BUDGET)
+    return Figure(name, caption, figure, folded=not is_main)

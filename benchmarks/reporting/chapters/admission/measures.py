@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from benchmarks.statistics import inference
 from benchmarks.statistics.inference import Estimate
 from benchmarks.statistics.scores import Standing
@@ -14,7 +12,7 @@ REFERENCE = "fifo"
 
 def metric(standing: Standing, name: str) -> Estimate:
     """Over the trials that have it."""
-    return inference.estimate(standing.by_unit(np.array(_values(standing, name), float))[0])
+    return inference.estimate(standing.sample(_values(standing, name)))
 
 
 def mean(standing: Standing, name: str) -> float:
@@ -29,13 +27,13 @@ def margin(standing: Standing) -> Estimate:
     """Over the reference on the same traces, as a share of what that earns."""
     for other in standing.group.standings:
         if other.label == REFERENCE and other is not standing:
-            return inference.margin(standing.final, other.final)
+            return inference.margin(standing.sample(), other.sample())
     return Estimate(math.nan, math.nan, math.nan, 0)
 
 
 def share_of_bound(standing: Standing) -> Estimate:
     """Only on the traces that have a bound."""
-    return inference.estimate(1 - standing.gaps.iloc[:, -1])
+    return inference.estimate(standing.sample(1 - standing.trial_gaps[:, -1]))
 
 
 def seconds_per_decision(standing: Standing) -> float:

@@ -62,7 +62,7 @@ def _draw_speed(
     entries: list[tuple[Artist, str]] = []
     times_s = [measures.seconds_per_decision(standing) for standing in standings]
     for standing, seconds in zip(standings, times_s, strict=True):
-        earned, look = inference.estimate(standing.final), styles[standing.label]
+        earned, look = inference.estimate(standing.sample()), styles[standing.label]
         axes.plot([seconds] * 2, [earned.low, earned.high], color=look["color"], linewidth=1)
         (point,) = axes.plot(seconds, earned.mean, **look)
         point.set(linestyle="none", markersize=6)

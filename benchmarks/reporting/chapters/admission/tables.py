@@ -94,7 +94,7 @@ def _share_note(group: Group) -> str:
 
 
 def _revenue_row(standing: Standing, published: paper.Figures) -> Row:
-    row = _identity(standing) | _cells("value", inference.estimate(standing.final))
+    row = _identity(standing) | _cells("value", inference.estimate(standing.sample()))
     row |= _cells("margin", measures.margin(standing))
     for key in _ACCEPTANCE_TITLES:
         row |= _cells(key, measures.metric(standing, key))

@@ -76,13 +76,15 @@ def models(used: list[Use]) -> list[Table]:
         {
             "solver": use.solver,
             "groups": ", ".join(use.groups),
-            "command": use.model.command,
-            "training_seconds": use.model.training_seconds,
+            "command": use.models[0].command,
+            "models": len(use.models),
+            "training_seconds": use.training_seconds,
+            "given_seconds": use.models[0].job.seconds,
             "trained_on_instances": len(
                 {trial.instance for trial, r in use.trials if r.stated.trained_on_this_instance}
             ),
             "differences": differences(use.trials),
-            "weights_sha256": use.model.weights_sha256,
+            "weights_sha256": " ".join(model.weights_sha256 for model in use.models),
         }
         for use in used
     ]
@@ -90,7 +92,8 @@ def models(used: list[Use]) -> list[Table]:
         column("Solver", "solver"),
         column("Used on", "groups"),
         column("Made by", "command"),
-        column("Training", "training_seconds", duration),
+        column("Models", "models", whole),
+        Column("Training", lambda row: duration(row["training_seconds"]), below=_given),
         column("Trained on here", "trained_on_instances", whole),
         Column(
             "Differences from training",
@@ -99,7 +102,12 @@ def models(used: list[Use]) -> list[Table]:
         ),
     ]
     caption = (
-        "The models. “Trained on here” counts the instances of this run that a model saw in "
-        "training: its results on those say nothing about new ones."
+        "The models, with the mean CPU time that training one took. “Trained on here” counts the "
+        "instances of this run that a model saw in training: its results on those say nothing "
+        "about new ones."
     )
     return [Table("learned-models", caption, columns, rows)] if rows else []
+
+
+def _given(row: Row) -> str:
+    return f"given {duration(row['given_seconds'])}" if row["given_seconds"] else ""

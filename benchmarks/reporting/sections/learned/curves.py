@@ -12,43 +12,50 @@ from benchmarks.reporting.wording import duration, short
 from rl import curves
 from rl.training import VALIDATION
 
-_COLUMNS = 3
+_COLUMNS, _MOST_PANELS = 3, 12
 _MOST_POINTS = 200
 
 
 def figures(used: list[Use]) -> list[Figure]:
-    validated = [use for use in used if use.model.curves.get(VALIDATION)]
-    detailed = [use for use in used if use.model.curves.keys() - {VALIDATION}]
+    """A study's own models are many, and each has all its curves in its folder."""
+    validated = [use for use in used if all(m.curves.get(VALIDATION) for m in use.models)]
+    given = [use for use in used if not any(trial.entrant.training for trial, _ in use.trials)]
+    detailed = [use for use in given if use.models[0].curves.keys() - {VALIDATION}]
     return [
-        *([_validation(validated)] if validated else []),
+        *(
+            _validation(validated[first : first + _MOST_PANELS], first // _MOST_PANELS)
+            for first in range(0, len(validated), _MOST_PANELS)
+        ),
         *(_all_curves(use, f"learned-curves-{place}") for place, use in enumerate(detailed, 1)),
     ]
 
 
-def _validation(used: list[Use]) -> Figure:
+def _validation(used: list[Use], page: int) -> Figure:
     rows, columns = math.ceil(len(used) / _COLUMNS), min(len(used), _COLUMNS)
     figure = matplotlib.figure.Figure((style.WIDTH_IN * (columns + 1) / 4, 0.2 + 2.0 * rows))
     for place, use in enumerate(used, 1):
         axes = figure.add_subplot(rows, columns, place)
-        points = _thinned(use.model.curves[VALIDATION])
-        axes.plot(*zip(*points, strict=True), marker="." * (len(points) < 30), color=style.INK)
-        if use.model.chosen_iteration is not None:
-            axes.axvline(use.model.chosen_iteration, color=style.INK, linestyle=":", linewidth=1)
-        title = f"{short(use.model.job.solver, 24)}\n{short(', '.join(use.groups), 18)}"
-        axes.set_title(f"{title}, {duration(use.model.training_seconds)}", fontsize="medium")
+        for model in use.models:
+            points = _thinned(model.curves[VALIDATION])
+            axes.plot(*zip(*points, strict=True), marker="." * (len(points) < 30), color=style.INK)
+            if model.chosen_iteration is not None:
+                axes.axvline(model.chosen_iteration, color=style.INK, linestyle=":", linewidth=1)
+        title = f"{short(use.models[0].job.solver, 16)}, {duration(use.training_seconds)}"
+        axes.set_title(f"{title}\n{short(', '.join(use.groups), 26)}", fontsize="medium")
         axes.locator_params(nbins=4)
     figure.supxlabel("Iteration", fontsize="medium")
     figure.supylabel("Value in validation", fontsize="medium")
     caption = (
         "Each model during training, on validation instances, with where it is used and its "
-        "training time. The dotted line is the iteration that was kept."
+        "training time. A dotted line is the iteration that was kept."
     )
-    return Figure("learned-validation", caption, figure)
+    return Figure("learned-validation" + f"-{page + 1}" * bool(page), caption, figure, bool(page))
 
 
 def _all_curves(use: Use, name: str) -> Figure:
-    thinned = {title: _thinned(points) for title, points in use.model.curves.items() if points}
-    drawing = curves.draw(use.model.model_copy(update={"curves": thinned}))
+    model = use.models[0]
+    thinned = {title: _thinned(points) for title, points in model.curves.items() if points}
+    drawing = curves.draw(model.model_copy(update={"curves": thinned}))
     caption = f"All training curves of {use.solver}, as used on {short(', '.join(use.groups), 60)}."
     return Figure(name, caption, drawing, folded=True)
 

@@ -3,8 +3,6 @@
 import math
 from collections import defaultdict
 
-import numpy as np
-
 from benchmarks.reporting.blocks import Column, Row, Table, column
 from benchmarks.reporting.sections.learned.uses import differences
 from benchmarks.reporting.wording import MISSING, number, percent_with_interval, short, whole
@@ -56,18 +54,18 @@ def _rows(group: Group) -> list[Row]:
 
 def _row(group: Group, layout: str, trials: list[Finished]) -> Row:
     entrant = trials[0].trial.entrant
-    scores = None if layout == _NO_MODEL else Standing(group, entrant, trials).final
+    own = None if layout == _NO_MODEL else Standing(group, trials)
     baseline = next(iter(group.baselines), None)
     margin = _UNKNOWN
-    if scores is not None and baseline is not None:
-        margin = inference.margin(group.sign * scores, group.sign * baseline.final)
+    if own is not None and baseline is not None:
+        margin = inference.margin(group.sign * own.sample(), group.sign * baseline.sample())
     return {
         "solver": entrant.label,
         "group": group.name,
         "size": group.instances[0].size,
         "layout": layout,
         "instances": len({trial.instance for trial, _ in trials}),
-        "value": np.nan if scores is None else float(scores.mean()),
+        "value": math.nan if own is None else float(own.final.mean()),
         "baseline": baseline.label if baseline else MISSING,
         "margin": margin.mean,
         "margin_low": margin.low,

@@ -1,6 +1,7 @@
 """Which models the trials used, and where."""
 
 from collections.abc import Mapping
+from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.results.finished import Finished
@@ -10,8 +11,13 @@ from rl.models import Record
 
 
 class Use(NamedTuple):
-    model: Record
+    models: list[Record]
+    """One, or where a study trained them one for each training seed."""
     trials: list[Finished]
+
+    @property
+    def training_seconds(self) -> float:
+        return fmean(model.training_seconds for model in self.models)
 
     @property
     def solver(self) -> str:
@@ -26,9 +32,15 @@ class Use(NamedTuple):
 def uses(learned: list[Standing], models: Mapping[str, Record]) -> list[Use]:
     found: dict[str, Use] = {}
     for each in (each for standing in learned for each in standing.trials):
-        stated = each.record.stated.model
-        if stated and (model := models.get(model_key(each.trial.entrant, stated))):
-            found.setdefault(model.weights_sha256, Use(model, [])).trials.append(each)
+        entrant, stated = each.trial.entrant, each.record.stated.model
+        if stated and (model := models.get(model_key(entrant, stated))):
+            key, job = model.weights_sha256, model.job
+            if entrant.training:
+                key = f"{entrant.training.problem_key} {job.solver} {job.options}"
+            use = found.setdefault(key, Use([], []))
+            if all(known.job.seed != job.seed for known in use.models):
+                use.models.append(model)
+            use.trials.append(each)
     return list(found.values())
 
 
