@@ -1,18 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Options for the comparison, such as: make report ARGS="--instances 100"
+INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt -e
+# Options for the comparison or a check, such as: make report ARGS="--instances 100"
 ARGS ?=
 
-.PHONY: install report test lint bench
+.PHONY: install report lint test bench check-install check-docs
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[cluster,dev,peers]"
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# A comparison needs none of the tools and peers.
+.venv/runnable: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
 	touch $@
 
-report: install
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[cluster,dev,peers]"
+	touch .venv/runnable $@
+
+report: .venv/runnable
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 lint: install
@@ -26,3 +34,9 @@ test: lint
 
 bench: install
 	$(BIN)/pytest --benchmark-only
+
+check-install: install
+	$(BIN)/python -m tests.shipping.installs $(ARGS)
+
+check-docs: install
+	$(BIN)/python -m tests.shipping.examples $(ARGS)

@@ -4,12 +4,15 @@ Nothing heavy is imported before the arguments are parsed, so that `--help` answ
 """
 
 import argparse
+import atexit
+import gc
 import io
 import json
 import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, redirect_stdout, suppress
+from pathlib import Path
 from typing import Any
 
 DONE, TRIAL_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
@@ -20,6 +23,7 @@ MOST_COUNT, MOST_SEED, MOST_LIMIT = 100_000, 2**32 - 1, 1e7
 PROBLEM_HELP = "a .json or .py file, or a built-in name such as paper, scenario-1 or smd1"
 SOLVER_HELP = "a name, name:option=value,... or the path of a .py file"
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _THREAD_LIMITS = (
     "MKL_NUM_THREADS",
     "NUMBA_NUM_THREADS",
@@ -95,11 +99,17 @@ def run(
     arguments: argparse.ArgumentParser,
     command: Callable[[argparse.Namespace], int],
     argv: Sequence[str] | None,
+    runs_on_windows: bool = False,
 ) -> int:
     """Parse the arguments, run the command and give its exit code."""
     args = arguments.parse_args(argv)
+    if not (runs_on_windows or hasattr(os, "fork")):
+        say(f"error: {arguments.prog} needs Linux or macOS. On Windows, run it under WSL.")
+        return BAD_INPUT
     args.command_line = [*arguments.prog.split(), *(sys.argv[1:] if argv is None else argv)]
     use_one_thread()
+    _ignore_working_folder()
+    _collect_less_garbage()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every name.
     from bilevel import InputError
@@ -117,6 +127,18 @@ def run(
 def use_one_thread() -> None:
     """A trial gets one core, and a process that has thread pools cannot be forked safely."""
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+
+
+def _ignore_working_folder() -> None:
+    """`python -m` looks there first, where a user's solvers.py would be taken for ours."""
+    if sys.path[0] == str(Path.cwd()) != str(Path(__file__).parents[1]):
+        del sys.path[0]
+
+
+def _collect_less_garbage() -> None:
+    """Collections during the imports and at exit find nothing, and take a fifth of a short run."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def chatter_aside() -> AbstractContextManager[Any]:

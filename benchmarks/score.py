@@ -14,7 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments.add_argument(
         "solution", type=Path, metavar="SOLUTION.json", help="maps variable names to values"
     )
-    return cli.run(arguments, _score, argv)
+    return cli.run(arguments, _score, argv, runs_on_windows=True)
 
 
 def _score(args: argparse.Namespace) -> int:
