@@ -26,6 +26,7 @@ PRESETS = {
     "paper-k10": "bilevel.slicing.presets:paper_k10",
     "paper-k40": "bilevel.slicing.presets:paper_k40",
     "paper-x10": "bilevel.slicing.presets:paper_x10",
+    "paper-layout": "bilevel.slicing.presets:paper_layout",
     "medium": "bilevel.slicing.presets:medium",
     "large": "bilevel.slicing.presets:large",
     "uma": "bilevel.slicing.urban:uma",
