@@ -10,6 +10,8 @@ from bilevel.seeds import Purpose
 FORMAT: Final = 1
 MOST_SUBCHANNELS, MOST_USERS, MOST_GAINS = 4096, 10_000, 2_000_000
 
+ObjectiveName = Literal["paper", "proportional-fair", "max-min"]
+
 
 def _not_tiny(number: float) -> float:
     if number < 1e-15:
@@ -55,6 +57,7 @@ class SlicingFile(Schema):
     max_power_w: _Positive
     coverage_weight: _NonNegative
     max_spectral_efficiency: _Positive | None = None
+    follower_objective: ObjectiveName = "paper"
     recording: RecordingFile | None = None
     slices: list[SliceFile] = Field(min_length=1)
 

@@ -1,6 +1,8 @@
 """The slicing model as a bi-level problem, and what still holds when a user varies it."""
 
+import functools
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,12 +14,12 @@ from bilevel.custom import probe
 from bilevel.errors import InputError
 from bilevel.files import check_format, validate
 from bilevel.levels import Level
-from bilevel.problem import Solution
+from bilevel.problem import Generator, Problem, Solution
 from bilevel.slicing import follower as exact_follower
-from bilevel.slicing import formulas, repair, standard
+from bilevel.slicing import formulas, objectives, repair, standard
 from bilevel.slicing.cell import Cell, build_cell
 from bilevel.slicing.changes import Changes, detect, require_same_variables
-from bilevel.slicing.file import FORMAT, SlicingFile
+from bilevel.slicing.file import FORMAT, ObjectiveName, SlicingFile
 from bilevel.slicing.formulas import user_totals
 from bilevel.two_level import BilevelProblem, Followers, Response
 from bilevel.variables import UNASSIGNED, Blocks, Floats
@@ -43,12 +45,20 @@ class SlicingProblem(BilevelProblem):
         self.slice_of_user = np.repeat(np.arange(self.slice_count), self.users_per_slice)
         self.notation = standard.notation(file)
         self.leader = standard.leader_level(self.cell)
-        self.follower = standard.follower_level(self.cell)
+        self.follower_objective = objectives.named(file.follower_objective)
+        self.follower = standard.follower_level(self.cell, self.follower_objective)
         self._standard = self.cell, self.leader, self.follower
         self.leader = self.vary_leader(self.leader)
         self.follower = self.vary_follower(self.follower)
         if not self.is_standard:
             probe(self)
+        if file.follower_objective != "paper":
+            self._compile_follower()
+
+    def _compile_follower(self) -> None:
+        """Solvers prepare without an instance, so they would compile it on their clock."""
+        idle = np.full((1, self.leader.space.size), float(UNASSIGNED))
+        self.follower_objective.values(self.cell, idle, self._standard_response(idle, 0.0).rows)
 
     @classmethod
     def of(cls, source: str | os.PathLike[str]) -> Self:
@@ -56,14 +66,16 @@ class SlicingProblem(BilevelProblem):
         plain = catalog.load(source)
         if not isinstance(plain, SlicingProblem):
             raise InputError(f"{source}: expected a slicing problem, got the kind {plain.kind!r}")
-        draw = catalog.generator(plain)
+        return _converted(cls._on_cell_of, catalog.generator(plain), plain)
 
-        def varied(cell: Any) -> Any:
-            problem = cls(cell.file, f"{cell.group} ({cls.__name__})")
-            problem.drawn_by = (lambda *which: varied(draw(*which))) if draw else None
-            return problem
+    @classmethod
+    def _on_cell_of(cls, plain: "SlicingProblem") -> Self:
+        return cls(plain.file, f"{plain.group} ({cls.__name__})")
 
-        return varied(plain)
+    def with_follower(self, objective: ObjectiveName) -> Self:
+        """This cell, and those drawn like it, with another `follower_objective` in their files."""
+        convert = functools.partial(_with_follower, objective)
+        return _converted(convert, catalog.generator(self), self)
 
     def vary_leader(self, level: Level) -> Level:
         """Given the standard level, return `level.replace(...)`."""
@@ -75,6 +87,9 @@ class SlicingProblem(BilevelProblem):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Detects changes, whether `vary_leader` makes them or a later assignment."""
+        if name == "group" and (objective := self.file.follower_objective) != "paper":
+            # Values under different followers must never be averaged together.
+            value = value if objective in value else f"{value} ({objective})"
         super().__setattr__(name, value)
         if name not in ("name", "group", "script", "drawn_by"):
             self.drawn_by = None  # The preset's other cells would lack this assignment.
@@ -87,9 +102,16 @@ class SlicingProblem(BilevelProblem):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The levels hold closures, which do not pickle. Ones assigned later must not get lost.
-        rebuilt = self.is_standard or type(self)(self.file).changes == self.changes
+        rebuilt = self._is_rebuilt_by_its_file
+        if rebuilt and self.script:
+            return catalog.from_document, (self.document(),)
         levels = {} if rebuilt else {"leader": self.leader, "follower": self.follower}
-        return type(self), (self.file, self.group), (None, levels)
+        kept = {"name": self.name, "drawn_by": self.drawn_by}
+        return type(self), (self.file, self.group), (None, levels | kept)
+
+    @property
+    def _is_rebuilt_by_its_file(self) -> bool:
+        return self.is_standard or type(self)(self.file).changes == self.changes
 
     @property
     def is_standard(self) -> bool:
@@ -123,7 +145,7 @@ class SlicingProblem(BilevelProblem):
 
     def document(self) -> dict[str, Any]:
         changes = {} if self.is_standard else {"changes": list(self.changes.described)}
-        return self.file.model_dump(exclude_none=True) | changes
+        return self.file.model_dump(exclude_defaults=True) | changes
 
     def read_solution(self, solution: Solution) -> tuple[Floats, Floats | None]:
         leader, follower = super().read_solution(solution)
@@ -142,7 +164,7 @@ class SlicingProblem(BilevelProblem):
             return super().evaluate_followers(leader, follower)
         # The same numbers as the levels give, with one pass for all three constraints.
         excess = formulas.follower_excess(self.cell, leader, follower)
-        return formulas.follower_values(self.cell, leader, follower), excess.sum(axis=0)
+        return self.follower_objective.values(self.cell, leader, follower), excess.sum(axis=0)
 
     def followers(self, leader: Floats) -> Followers:
         owner = leader[:, : self.subchannel_count].astype(np.int64)
@@ -174,13 +196,13 @@ class SlicingProblem(BilevelProblem):
             hints = self._standard_response(leader, exact_follower.SOLVER_WORK).rows
             return local_search.best_response(self, leader, hints)
         response = self._standard_response(leader, exact_follower.REFEREE_WORK)
-        if not response.ties_proved:
+        if not self.changes.keeps_ties:
             local_search.break_ties(self, leader, response.rows)
         return response
 
     def _standard_response(self, leader: Floats, work_limit: float) -> Response:
-        rows, gaps = exact_follower.respond(self.cell, leader, work_limit)
-        return Response(rows, gaps, ties_proved=self.changes.keeps_ties)
+        response = self.follower_objective.respond(self.cell, leader, work_limit)
+        return response if self.changes.keeps_ties else response._replace(ties_proved=False)
 
     def metrics(self, leader: Floats, follower: Floats) -> dict[str, Any]:
         (rate,), (power,) = self.user_totals(*self.blocks(leader, follower))
@@ -204,6 +226,24 @@ def _fill_user_totals(
 ) -> None:
     for row in range(len(leader)):
         user_totals(cell, leader[row], follower[row], rates[row], powers[row])
+
+
+def _with_follower(objective: ObjectiveName, problem: SlicingProblem) -> SlicingProblem:
+    if not problem._is_rebuilt_by_its_file:
+        raise InputError("with_follower: call it before assigning to the problem's levels")
+    file = validate(SlicingFile, dict(problem.file) | {"follower_objective": objective})
+    return type(problem)(file, problem.group.replace(f" ({problem.file.follower_objective})", ""))
+
+
+def _converted(convert: Callable[[Any], Any], draw: Generator | None, problem: Problem) -> Any:
+    """`problem` converted, with a generator that converts what `draw` gives, and that pickles."""
+    converted = convert(problem)
+    converted.drawn_by = draw and functools.partial(_draw_converted, convert, draw)
+    return converted
+
+
+def _draw_converted(convert: Callable[[Any], Any], draw: Generator, *which: Any) -> Any:
+    return _converted(convert, draw, draw(*which))
 
 
 def standard_cell(document: dict[str, Any]) -> SlicingProblem:

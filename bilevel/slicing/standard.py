@@ -7,6 +7,7 @@ from bilevel.levels import Constraint, Level, Objective
 from bilevel.slicing import formulas
 from bilevel.slicing.cell import Cell
 from bilevel.slicing.file import SlicingFile
+from bilevel.slicing.objectives import FollowerObjective
 from bilevel.variables import UNASSIGNED, Blocks, Floats, Variable
 
 
@@ -60,7 +61,7 @@ def leader_level(cell: Cell) -> Level:
     )
 
 
-def follower_level(cell: Cell) -> Level:
+def follower_level(cell: Cell, objective: FollowerObjective) -> Level:
     shape = (cell.snr_per_w.shape[1],)
 
     def excess(which: int) -> BatchFunction:
@@ -84,10 +85,7 @@ def follower_level(cell: Cell) -> Level:
             Variable("subchannel_power_w", "real", shape, 0, cell.max_power_w, "power p_k"),
         ],
         sense="max",
-        objective=Objective(
-            "Σ over its covered users of (R_u / rd_u) ^ (P_u / p_n)",
-            lambda x, y: formulas.follower_values(cell, x.rows, y.rows),
-        ),
+        objective=Objective(objective.formula, lambda x, y: objective.values(cell, x.rows, y.rows)),
         constraints=[Constraint(name, text, excess(which), 0.0) for name, text, which in rules],
         parties=len(cell.price),
         trusted=True,
@@ -101,6 +99,7 @@ def notation(file: SlicingFile) -> str:
     lines = [
         f"R_u = Σ_{{k of u}} w · {efficiency} / 1e6, in Mbit/s; P_u = Σ_{{k of u}} p_k",
         "user u is covered when R_u ≥ Rmin_n; rd_u is its desired rate and g_uk its gain",
+        f"the followers' objective is {file.follower_objective!r}",
         f"P = {file.total_power_w:g} W, pmin = {file.min_power_w:g} W, "
         f"pmax = {file.max_power_w:g} W, λ = {file.coverage_weight:g}, "
         f"w = {file.subchannel_bandwidth_hz:g} Hz, N0 = {file.noise_dbm_per_hz:g} dBm/Hz",

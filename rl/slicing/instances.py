@@ -68,8 +68,8 @@ def _value(problem: SlicingProblem, leader: Floats) -> float | None:
 def trained_on(record: Record, problem: SlicingProblem) -> bool:
     """Whether this is one of the model's training instances, or has the gains of its file."""
     given, mark = record.job.problem, problem.file.recording
-    if mark and mark.purpose:
-        return mark.purpose == "train" and given.get("recording", {}).get("name") == mark.name
+    if mark and (recording := given.get("recording", {})).get("name") == mark.name:
+        return mark.purpose != "test" or not recording.get("purpose")
     # A source that draws cells is recorded as one of them, which may be a test instance.
     drawn = _DRAWN_NAME.fullmatch(given["name"])
     if drawn and not _names_a_json_file(record.command):
@@ -88,13 +88,19 @@ def _names_a_json_file(command: str) -> bool:
 
 def describe(model: Model, problem: SlicingProblem, differences: list[str]) -> dict[str, Any]:
     """What a learned solver puts in `run.details`."""
-    record = model.record
+    record, posed = model.record, problem.file.follower_objective
+    if (learned := record.job.problem.get("follower_objective", "paper")) != posed:
+        differences = [
+            f"follower_objective is {posed}, and was {learned} in training",
+            *differences,
+        ]
     return {
         "training_seconds": record.training_seconds,
         "model": {
             "folder": str(model.folder),
             "command": record.command,
             "seed": record.job.seed,
+            "follower_objective": learned,
             "weights_sha256": record.weights_sha256,
         },
         "model_differences": differences,

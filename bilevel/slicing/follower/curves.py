@@ -41,36 +41,43 @@ def rank_links(task: Record, gains: Floats, user: int, links: Records) -> None:
 
 
 @fused_kernel
+def raise_water(
+    task: Record, links: Records, filled: tuple[int, int, float]
+) -> tuple[float, tuple[int, int, float]]:
+    """How far the water level rises until a link starts or stops taking power, and the state then.
+
+    A state is (full, wet, head_w), from (0, 1, the least power) until all links are full. Links
+    before `full` are at their useful power and those from `wet` on are at the floor. The first one
+    between has `head_w`. Tracking that power, not the level, keeps low SNR precise.
+    """
+    full, wet, head_w = filled
+    to_full_w, to_next_w = links[full].useful_w - head_w, math.inf
+    if wet < len(links):
+        to_next_w = links[wet].noise_w - links[full].noise_w + task.min_power_w - head_w
+    step_w = max(min(to_full_w, to_next_w), 0.0)
+    if to_full_w > to_next_w:
+        return step_w, (full, wet + 1, head_w + step_w)
+    if full + 1 == wet:
+        return step_w, (wet, wet + 1, task.min_power_w)
+    noisier_w = links[full + 1].noise_w - links[full].noise_w
+    return step_w, (full + 1, wet, head_w + step_w - noisier_w)
+
+
+@fused_kernel
 def _water_fill(
     task: Record, links: Records, extra_w: float, from_below: bool
 ) -> tuple[int, int, float]:
-    """Raise the water level until `extra_w` is spent. Returns (full, wet, head_w).
-
-    Links before `full` are at their useful power and those from `wet` on are at the floor. The
-    first one between has `head_w`. Tracking that power, not the level, keeps low SNR precise.
-    """
-    full, wet, head_w = 0, 0, task.min_power_w
-    while full < len(links):
-        if wet == full:
-            wet, head_w = full + 1, task.min_power_w
-        to_full_w = links[full].useful_w - head_w
-        to_next_w = math.inf
-        if wet < len(links):
-            to_next_w = links[wet].noise_w - links[full].noise_w + task.min_power_w - head_w
-        step_w = max(min(to_full_w, to_next_w), 0.0)
+    """The state of `raise_water` once `extra_w` is spent."""
+    filled = 0, 1, task.min_power_w
+    while filled[0] < len(links):
+        full, wet, head_w = filled
+        step_w, filled = raise_water(task, links, filled)
         cost_w = step_w * (wet - full)
         # From below, a kink that rounding has just passed must still give the slope before it.
         if cost_w > extra_w or (from_below and cost_w > 0.0 and cost_w >= extra_w * (1.0 - 1e-13)):
             return full, wet, head_w + min(extra_w / (wet - full), step_w)
         extra_w -= cost_w
-        head_w += step_w
-        if to_full_w > to_next_w:
-            wet += 1
-        else:
-            full += 1
-            if full < wet:
-                head_w -= links[full].noise_w - links[full - 1].noise_w
-    return full, full, task.min_power_w
+    return filled
 
 
 @fused_kernel

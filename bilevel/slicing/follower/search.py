@@ -1,23 +1,21 @@
 """The followers' responses to a batch of leader decisions."""
 
-import math
-
 import numpy as np
 
-from bilevel.compiled import fused_kernel, kernel
+from bilevel.compiled import kernel
 from bilevel.slicing.cell import Cell
 from bilevel.slicing.follower.assignment import Board
 from bilevel.slicing.follower.conflicts import Outlines
 from bilevel.slicing.follower.counts import Trail
 from bilevel.slicing.follower.curves import LINK, SPAN
+from bilevel.slicing.follower.loading import load, survey
 from bilevel.slicing.follower.outline import MOST_POINTS, POINT
 from bilevel.slicing.follower.passes import solve
 from bilevel.slicing.follower.power import MOST_BOXES, SEAT, Plan
 from bilevel.slicing.follower.tables import BLOCK, MOST_BLOCKS, USER, Tables
-from bilevel.slicing.follower.task import TASK, Record
+from bilevel.slicing.follower.task import TASK
 from bilevel.slicing.follower.transport import STOP, Market
-from bilevel.slicing.formulas import cover_rate_mbps, saturation_snr
-from bilevel.variables import Floats, Integers
+from bilevel.variables import Floats
 
 SOLVER_WORK = 1e7
 REFEREE_WORK = 2.5e9
@@ -34,15 +32,8 @@ def respond(cell: Cell, leader: Floats, work_limit: float) -> tuple[Floats, Floa
     """
     subchannels, slices = cell.snr_per_w.shape[1], len(cell.price)
     rows, gaps = np.zeros((len(leader), 2 * subchannels)), np.zeros((len(leader), slices))
-    counts, most_users, most_given = np.zeros((len(leader), slices), np.int64), 1, 1
-    for row in range(len(leader)):
-        for subchannel in range(subchannels):
-            rows[row, subchannel] = -1.0
-            if 0 <= leader[row, subchannel] < slices:
-                owner = int(leader[row, subchannel])
-                counts[row, owner] += 1
-                most_given = max(most_given, counts[row, owner])
-                most_users = max(most_users, cell.first_user[owner + 1] - cell.first_user[owner])
+    counts = np.zeros((len(leader), slices), np.int64)
+    most_users, most_given = survey(cell, leader, rows, counts)
     given, tasks = np.empty(most_given, np.int64), np.empty(1, TASK)
     task, board = tasks[0], _board(most_users, most_given)
     tables, trail = _tables(most_users, most_given)
@@ -52,7 +43,7 @@ def respond(cell: Cell, leader: Floats, work_limit: float) -> tuple[Floats, Floa
             waiting += counts[row, owner] > 0
         for owner in range(slices):
             if counts[row, owner]:
-                _load(task, tables, given, cell, leader[row], owner)
+                load(task, tables.users, tables.snr_per_w, given, cell, leader[row], owner)
                 task.work_limit = work_left / waiting
                 gaps[row, owner] = solve(task, tables, trail, board)
                 work_left, waiting = work_left - task.work, waiting - 1
@@ -61,34 +52,6 @@ def respond(cell: Cell, leader: Floats, work_limit: float) -> tuple[Floats, Floa
                     rows[row, subchannels + given[place]] = board.answer[1, place]
     tasks[0].work = 0.0  # A record does not keep its array alive, so the array is used last.
     return rows, gaps
-
-
-@fused_kernel
-def _load(
-    task: Record, tables: Tables, given: Integers, cell: Cell, leader: Floats, owner: int
-) -> None:
-    """Describe one slice's task, and list the sub-channels that it was given."""
-    first_user, subchannels = cell.first_user[owner], cell.snr_per_w.shape[1]
-    task.users, task.subchannels = cell.first_user[owner + 1] - first_user, 0
-    for subchannel in range(subchannels):
-        if owner <= leader[subchannel] < owner + 1:
-            given[task.subchannels] = subchannel
-            task.subchannels += 1
-    # Gains that reach the cap at the least power are all alike, and become exact ties.
-    saturating = saturation_snr(cell) / cell.min_power_w
-    for user in range(task.users):
-        tables.users[user].desired_mbps = cell.desired_rate_mbps[first_user + user]
-        for place in range(task.subchannels):
-            gain = cell.snr_per_w[first_user + user, given[place]]
-            tables.snr_per_w[user, place] = min(gain, saturating)
-    task.bandwidth_mhz, task.saturation_snr = cell.bandwidth_mhz, saturation_snr(cell)
-    task.min_power_w, task.max_power_w = cell.min_power_w, cell.max_power_w
-    task.price, task.coverage_weight = cell.price[owner], cell.coverage_weight
-    floor_w, budget_w = task.subchannels * cell.min_power_w, leader[subchannels + owner]
-    task.budget_w = budget_w if floor_w < budget_w < math.inf else floor_w
-    task.spare_w = task.budget_w - floor_w
-    # The margin keeps a user at the threshold covered when its rate is summed link by link.
-    task.cover_mbps = cover_rate_mbps(cell.min_rate_mbps[owner]) * (1.0 + 1e-13)
 
 
 @kernel

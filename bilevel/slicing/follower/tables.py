@@ -22,6 +22,7 @@ from bilevel.slicing.follower.curves import (
     rank_links,
     term,
 )
+from bilevel.slicing.follower.loading import find_alike_subchannels, find_twin
 from bilevel.slicing.follower.task import Record, Records, larger, record_type
 from bilevel.slicing.formulas import shannon_mbps
 from bilevel.variables import Floats, Integers
@@ -64,11 +65,11 @@ def table_work(task: Record, blocks: int) -> float:
 @inner_kernel
 def tabulate(task: Record, tables: Tables, ranked: Records, first_alike: Integers) -> None:
     """Rank each user's links, and fill the spans, prices and dynamic programs."""
-    _find_alike_subchannels(task, tables.snr_per_w, first_alike)
+    find_alike_subchannels(task, tables.snr_per_w, first_alike)
     for index in range(task.users):
         user = tables.users[index]
         rank_links(task, tables.snr_per_w[index], index, ranked[index])
-        user.twin = _twin(task, tables, index)
+        user.twin = find_twin(task, tables.users, tables.snr_per_w, index)
         user.kin = index if user.twin < 0 else tables.users[user.twin].kin
         user.fewest = 1
         _fit_counts(task, ranked[index], user.desired_mbps, tables.spans[index])
@@ -76,35 +77,6 @@ def tabulate(task: Record, tables: Tables, ranked: Records, first_alike: Integer
     for index in range(task.users):
         _price_user(task, tables, ranked[index], index)
     combine_users(task, tables.users, tables.priced, tables.rest)
-
-
-@fused_kernel
-def _find_alike_subchannels(task: Record, gains: Floats, first_alike: Integers) -> None:
-    checksums = gains[task.users]
-    for subchannel in range(task.subchannels):
-        checksums[subchannel] = 0.0
-        for user in range(task.users):
-            checksums[subchannel] += gains[user, subchannel]
-        first, user = 0, 0
-        while user < task.users and first < subchannel:
-            same = checksums[first] == checksums[subchannel]
-            if same and gains[user, first] == gains[user, subchannel]:
-                user += 1
-            else:
-                first, user = first + 1, 0
-        first_alike[subchannel] = first
-
-
-@fused_kernel
-def _twin(task: Record, tables: Tables, user: int) -> int:
-    for other in range(user - 1, -1, -1):
-        if tables.users[other].desired_mbps == tables.users[user].desired_mbps:
-            for subchannel in range(task.subchannels):
-                if tables.snr_per_w[user, subchannel] != tables.snr_per_w[other, subchannel]:
-                    break
-            else:
-                return other
-    return -1
 
 
 @inner_kernel

@@ -69,7 +69,7 @@ class PolicyLearner(Learner):
             low, high = variety.ranges(cell).T
             np.minimum(self.ranges[:, 0], low, out=self.ranges[:, 0])
             np.maximum(self.ranges[:, 1], high, out=self.ranges[:, 1])
-            parts.append(lessons.draw(Decoder(weights, cell), rng))
+            parts.append(lessons.draw(Decoder(weights, cell), drawn.follower_objective, rng))
         return Lessons(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _minibatch(self, taught: Lessons, chosen: Integers) -> list[Tensor]:

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from bilevel.compiled import kernel
-from bilevel.slicing import Cell, follower
+from bilevel.slicing import Cell
 from bilevel.slicing.formulas import cover_rate_mbps, user_totals
+from bilevel.slicing.objectives import FollowerObjective
 from bilevel.variables import Floats, Integers
 from rl.slicing.policy.decoding import Decoder, Plans
 from rl.slicing.policy.features import LEVELS, Singles, by_slice
@@ -40,14 +41,14 @@ class Lessons(NamedTuple):
     """How many more users the slice covered than forecast, from -1 to 1."""
 
 
-def draw(decoder: Decoder, rng: np.random.Generator) -> Lessons:
+def draw(decoder: Decoder, follower: FollowerObjective, rng: np.random.Generator) -> Lessons:
     cell, members, forecast = decoder.cell, decoder.members, decoder.forecast
     plans = _plans_to_try(decoder, rng)
     favours = decoder.at(plans, forecast.favour)
     whims = rng.normal(0, _WHIM_SPREAD, favours.shape) * (rng.random((len(favours), 1)) < 0.5)
     leader = decoder.rows(plans, whims)
     leader[:, -len(members) :] = plans.budget_w  # Slices answer alone, so the total may be passed.
-    response, _ = follower.respond(cell, leader, _FOLLOWER_WORK_A_SLICE * len(members))
+    response = follower.respond(cell, leader, _FOLLOWER_WORK_A_SLICE * len(members)).rows
     covered, held, rate_mbps = _outcome(cell, leader, response)
 
     def slice_total(values: Singles) -> Singles:

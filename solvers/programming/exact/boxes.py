@@ -62,7 +62,7 @@ BOX: Final = np.dtype(
 )
 
 
-class TooLargeError(Exception):
+class OutOfReachError(Exception):
     """The problem is past what boxes can describe or list."""
 
 
@@ -70,12 +70,16 @@ class Patterns:
     """Every way to give a slice's users counts of sub-channels, and to call them covered or not."""
 
     def __init__(self, problem: SlicingProblem, limits: Limits, prices: Floats) -> None:
+        if (objective := problem.file.follower_objective) != "paper":
+            raise OutOfReachError(
+                f"its followers are {objective}, and the cuts are for the paper's"
+            )
         if problem.subchannel_count > MOST_SUBCHANNELS:
-            raise TooLargeError(f"it has over {MOST_SUBCHANNELS} sub-channels")
+            raise OutOfReachError(f"it has over {MOST_SUBCHANNELS} sub-channels")
         if problem.slice_count > MOST_SLICES:
-            raise TooLargeError(f"it has over {MOST_SLICES} slices")
+            raise OutOfReachError(f"it has over {MOST_SLICES} slices")
         if problem.users_per_slice.max() > MOST_USERS:
-            raise TooLargeError(f"a slice has over {MOST_USERS} users")
+            raise OutOfReachError(f"a slice has over {MOST_USERS} users")
         self._problem, self._limits, self._prices = problem, limits, prices
         self._least_rate_mbps = subchannel_rates_mbps(limits.cell, limits.cell.min_power_w)
         parts = [self._of_slice(owner) for owner in range(problem.slice_count)]
@@ -98,7 +102,7 @@ class Patterns:
             left = limits.usable - (states // 2).sum(axis=1)
             before, state = np.nonzero(possible & (counts <= left[:, np.newaxis]))
             if len(before) * self._problem.slice_count > MOST_PATTERNS:
-                raise TooLargeError(
+                raise OutOfReachError(
                     f"its users can share sub-channels in over {MOST_PATTERNS:,} ways"
                 )
             states, values = states[before], values[before] + own[state]
@@ -108,7 +112,7 @@ class Patterns:
     def boxes(self, chosen: Integers) -> Records:
         """The widest box of each chosen pattern."""
         if len(chosen) > MOST_BOXES // 2:
-            raise TooLargeError(f"{len(chosen):,} ways to share sub-channels could be the best")
+            raise OutOfReachError(f"{len(chosen):,} ways to share sub-channels could be the best")
         boxes, cell = np.zeros(len(chosen), BOX), self._problem.cell
         boxes["owner"], boxes["subchannels"], _, boxes["bound"] = (c[chosen] for c in self.offers)
         boxes["users"] = self._problem.users_per_slice[boxes["owner"]]

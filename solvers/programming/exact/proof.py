@@ -8,7 +8,7 @@ import numpy as np
 from bilevel.slicing import SlicingProblem, presets
 from solvers.journal import Journal
 from solvers.programming import highs
-from solvers.programming.exact.boxes import MOST_BOXES, TooLargeError
+from solvers.programming.exact.boxes import MOST_BOXES, OutOfReachError
 from solvers.programming.exact.frontier import Frontier
 from solvers.programming.exact.master import solve_master, undominated
 from solvers.programming.limits import Limits
@@ -29,7 +29,7 @@ _HIGHS_SHARE = 0.7
 
 
 class Proof:
-    """Raises TooLargeError for a problem that boxes cannot describe."""
+    """Raises OutOfReachError for a problem that boxes cannot describe."""
 
     def __init__(self, problem: SlicingProblem, run: Run, rounds: Rounds) -> None:
         self._problem, self._run, self._rounds = problem, run, rounds
@@ -104,7 +104,7 @@ class Proof:
         if self.gap < gap / 1.5:
             return
         if sorted(self._priced_for) != sorted(self._rounds.annealer.best.users[0]):
-            with contextlib.suppress(TooLargeError):
+            with contextlib.suppress(OutOfReachError):
                 self._start()
                 return
         self._must_fix, self._tolerance = True, max(self._tolerance, self.gap / 8)

@@ -8,7 +8,7 @@ from bilevel import Problem
 from bilevel.slicing import SlicingProblem
 from solvers.base import Options, Solver
 from solvers.programming import milp
-from solvers.programming.exact.boxes import TooLargeError
+from solvers.programming.exact.boxes import OutOfReachError
 from solvers.programming.exact.proof import Proof, warm_up
 from solvers.programming.limits import Limits
 from solvers.run import Run
@@ -59,7 +59,7 @@ class Exact(Solver):
             return
         try:
             proof = Proof(problem, run, rounds)
-        except TooLargeError as reason:
+        except OutOfReachError as reason:
             run.details["not_proved_because"] = f"{reason}, so its bound is the high-point one"
             while is_open(bound):
                 rounds.play()

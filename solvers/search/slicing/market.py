@@ -44,7 +44,7 @@ class Market:
             if not self.run.remaining:
                 break
             part = slice(start, start + self._batch)
-            response, _ = follower.respond(self.cell, rows[part], work)
+            response = self.problem.follower_objective.respond(self.cell, rows[part], work).rows
             self.run.count(responses=len(response))
             values[part] = leader_values(self.cell, rows[part], response)
             members[part] = response[:, :subchannels]

@@ -3,7 +3,7 @@
 from bilevel import Problem
 from bilevel.slicing import SlicingProblem
 from solvers.base import Solver
-from solvers.programming.exact.boxes import TooLargeError
+from solvers.programming.exact.boxes import OutOfReachError
 from solvers.programming.exact.proof import Proof, warm_up
 from solvers.run import Run
 from solvers.search.slicing.rounds import MOST_SLICES, Rounds
@@ -38,7 +38,7 @@ class Search(Solver):
             rounds.play()
         try:
             scout = Proof(problem, run, rounds) if run.remaining else None
-        except TooLargeError:
+        except OutOfReachError:
             scout = None
         while run.remaining and not (scout and scout.gap <= _PROVED_GAP * rounds.value):
             # What `exact` cannot rule out is where a better decision would be.

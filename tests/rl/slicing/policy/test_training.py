@@ -60,7 +60,7 @@ def test_training_fits_the_network_that_solving_runs():
     )
     learner.network.load_state_dict({key: torch.tensor(weights[key]) for key in learner.network})
     decoder = Decoder(weights, problem.cell)
-    taught = lessons.draw(decoder, np.random.default_rng(0))
+    taught = lessons.draw(decoder, problem.follower_objective, np.random.default_rng(0))
     known = decoder.inputs.features
     user, step = np.transpose([np.argwhere((known == row).all(2))[0] for row in taught.features])
     logit = decoder.forecast.cover_logit[user[:, None], step[:, None], taught.level]
