@@ -5,7 +5,7 @@ Loading one runs no code from it.
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Final, Literal, NamedTuple
 
@@ -63,10 +63,17 @@ class Model(NamedTuple):
     weights: Arrays
 
 
-def load(folder: str | os.PathLike[str]) -> Model:
-    """Read a model, or raise InputError if it is missing or damaged."""
+def training_only(options: Iterable[str]) -> str:
+    """Why a solver declines to run with settings that only its training reads."""
+    return f"{', '.join(sorted(options))}: for rl.train only; train, then give model=FOLDER"
+
+
+def load(folder: str | os.PathLike[str], solver: str | None = None) -> Model:
+    """Read a model, or raise InputError if it is missing, damaged or another `solver`'s."""
     folder = Path(folder)
     record = read_record(folder)
+    if solver not in (None, record.job.solver):
+        raise InputError(f"{folder}: expected a model of {solver}, got one of {record.job.solver}")
     with blaming(folder / WEIGHTS_FILE):
         content = read_bytes(folder / WEIGHTS_FILE)
         if hashlib.sha256(content).hexdigest() != record.weights_sha256:
@@ -117,6 +124,19 @@ def write_whole(path: Path, content: bytes) -> None:
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)
+
+
+def array(weights: Arrays, key: str, *shape: int | None) -> NDArray[Any]:
+    """One array of a model. Kernels check no index, so its shape is checked here."""
+    found = weights.get(key)
+    if (
+        found is None
+        or found.ndim != len(shape)
+        or any(size not in (None, actual) for size, actual in zip(shape, found.shape, strict=True))
+        or not (found.size and np.isfinite(found).all())
+    ):
+        raise InputError(f"damaged: expected {key} to be finite numbers of shape {shape}")
+    return found
 
 
 def prefixed(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Arrays:

@@ -12,6 +12,15 @@ from solvers.run import Run
 
 FollowerUse = Literal["none", "own", "exact in training", "exact in solving", "not stated"]
 
+_BUILT_IN_ONLY = {
+    "set_up": "work on an instance belongs in solve, or in a policy's start",
+    "budgeted": "only a subclass of solvers.Policy has no budget",
+}
+
+
+def is_built_in(solver_class: type) -> bool:
+    return solver_class.__module__.startswith(("solvers.", "rl."))
+
 
 class Options(BaseModel):
     """A solver's settings. Extend it with typed fields; `name:field=value` then sets them."""
@@ -45,6 +54,12 @@ class Solver(ABC):
     foreign_options: tuple[str, ...] = ()
     """Options given under its name that only another implementation of that name has."""
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for member, advice in _BUILT_IN_ONLY.items():
+            if member in vars(cls) and not is_built_in(cls):
+                raise InputError(f"{cls.__name__}.{member} would escape the clock: {advice}")
+
     def __init__(self, **options: Any) -> None:
         schema = type(self.options)
         for option in options:
@@ -53,7 +68,10 @@ class Solver(ABC):
         self.options = validate(schema, self.options.model_dump(exclude_unset=True) | options)
 
     def declines(self, problem: Problem) -> str | None:
-        """Why this solver cannot run on `problem`, or None if it can. Called before the clock."""
+        """Why this solver cannot run on `problem`, or None if it can.
+
+        It is called before the clock, so a user's solver is asked on a copy, which keeps nothing.
+        """
         if not isinstance(problem, self.accepts):
             return f"{self.name} does not solve {problem.kind} problems"
         if self.foreign_options:

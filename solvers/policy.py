@@ -3,6 +3,7 @@
 import math
 import time
 from abc import abstractmethod
+from collections.abc import Hashable
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, final
 
 import numpy as np
@@ -93,6 +94,10 @@ class CompiledPolicy(_Player, Generic[Fitted]):
     def play(self, state: Simulation, fitted: Fitted, rng: np.random.Generator) -> None:
         """Call `advance` while `waiting(state)`. A long trace is played in several calls."""
 
+    def fit_key(self) -> Hashable:
+        """All that `fit` depends on besides the scenario."""
+        return self.options
+
     def describe(self, fitted: Fitted) -> dict[str, Any]:
         """Entries for `run.details`. Those under "metrics" join the referee's."""
         return {}
@@ -103,7 +108,7 @@ class CompiledPolicy(_Player, Generic[Fitted]):
         self.play(_paused(problem), fitted, np.random.default_rng(0))
 
     def _fitted(self, scenario: Scenario) -> tuple[Fitted, float]:
-        key = type(self), self.options, scenario
+        key = type(self), self.fit_key(), scenario
         if key not in _FITTED:
             start_s = time.perf_counter()
             _FITTED[key] = self.fit(scenario), time.perf_counter() - start_s

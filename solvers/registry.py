@@ -1,5 +1,6 @@
 """From a solver's name, options or file to the solver."""
 
+import copy
 import functools
 import importlib.metadata
 import importlib.util
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 from bilevel import InputError, Problem, catalog, scripts
 from bilevel.errors import blaming, unknown
-from solvers.base import Options, Solver
+from solvers.base import Options, Solver, is_built_in
 
 ENTRY_POINT_GROUP = "slicebench.solvers"
 
@@ -36,8 +37,8 @@ BUILT_IN: dict[str, tuple[str, ...]] = {
     "rand2": ("solvers.admission.rules:Rand2",),
     "peak": ("solvers.admission.rules:Peak",),
     "trunk": ("solvers.admission.trunk:Trunk",),
-    "mdp": ("solvers.admission.mdp:Mdp",),
-    "hindsight": ("solvers.admission.hindsight:Hindsight",),
+    "mdp": ("solvers.admission.mdp.solver:Mdp",),
+    "hindsight": ("solvers.admission.hindsight.solver:Hindsight",),
     "ppo-paper": ("rl.admission.solvers:PpoPaper",),
     "ppo": ("rl.admission.solvers:Ppo",),
 }
@@ -151,7 +152,8 @@ def choose(candidates: Sequence[Solver], problem: Problem) -> Solver | str:
     reasons = []
     of_its_kind = [solver for solver in candidates if isinstance(problem, solver.accepts)]
     for solver in candidates:
-        if (reason := solver.declines(problem)) is None:
+        asked = solver if is_built_in(type(solver)) else copy.copy(solver)
+        if (reason := asked.declines(problem)) is None:
             return solver
         if solver in of_its_kind or not of_its_kind:
             reasons.append(reason)

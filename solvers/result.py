@@ -1,6 +1,8 @@
 """Running one solver on one problem, and what comes of it."""
 
 import math
+import os
+import reprlib
 import time
 import traceback
 from dataclasses import dataclass, field
@@ -8,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from bilevel import BilevelProblem, InputError, Problem
 from solvers import registry
-from solvers.base import Solver
+from solvers.base import Solver, is_built_in
 from solvers.journal import Counts, Journal
 from solvers.rehearsal import exercise
 from solvers.run import Run
@@ -101,7 +103,10 @@ def collect(problem: Problem, journal: Journal, outcome: Outcome) -> Result:
 
 
 def solve(
-    problem: Problem, solver: str | Solver, budget: float = DEFAULT_BUDGET_S, seed: int = 0
+    problem: Problem,
+    solver: str | os.PathLike[str] | Solver,
+    budget: float = DEFAULT_BUDGET_S,
+    seed: int = 0,
 ) -> Result:
     """Run a solver in this process for `budget` seconds.
 
@@ -111,6 +116,10 @@ def solve(
     An admission solver given a slicing problem plays a trace of the derived scenario, drawn from
     `seed`. Its solution names that trace, so the referee takes it with the slicing problem too.
     """
+    if not isinstance(problem, Problem):
+        raise InputError(f"problem: expected what bilevel.load gives, got {reprlib.repr(problem)}")
+    if not isinstance(solver, Solver | str | os.PathLike):
+        raise InputError(f"solver: expected a name, a file or a Solver's instance, got {solver!r}")
     if not 0 < budget < math.inf:
         raise InputError(f"budget: expected a positive number of seconds, got {budget}")
     if seed < 0:
@@ -125,7 +134,7 @@ def solve(
     if isinstance(chosen, str):
         return _unsupported(chosen)
     chosen.prepare()
-    if chosen.family == "user" and isinstance(problem, BilevelProblem):
+    if not is_built_in(type(chosen)) and isinstance(problem, BilevelProblem):
         exercise(problem)  # Built-in solvers compile the problem's code in `prepare`.
     journal = open_journal(chosen, problem, budget)
     return collect(problem, journal, execute(chosen, problem, journal, seed))

@@ -12,7 +12,7 @@ whole quanta of 2^-52 of the capacity or so, which never drift.
 """
 
 import math
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +31,7 @@ SERVING: Final = np.dtype(
         ("is_scale", np.bool_),
         ("bandwidth", np.float64),
         ("remaining", np.float64),  # NaN where durations are hidden.
-    ],
-    align=True,
+    ]
 )
 
 _LINK: Final = np.dtype(
@@ -59,7 +58,7 @@ class Simulation(NamedTuple):
     link: Records
     """One record, of the numbers that change."""
     accepted: Flags
-    """For each row, and then one True, which NO_PARENT indexes."""
+    """For each row, and then one True, which stands for NO_PARENT."""
     returning_quanta: Integers
     """A ring over the rows ahead: the bandwidth that is free again at each."""
     tariff: Floats
@@ -95,7 +94,7 @@ def start(scenario: Scenario, trace: Trace, first_row: int = 0) -> Simulation:
         np.zeros(1 << trace.longest_stay_rows.bit_length(), np.int64),
         scenario.tariff,
         np.empty(trace.longest_stay_rows, np.uint32),
-        np.zeros(trace.longest_stay_rows, SERVING),
+        np.empty(trace.longest_stay_rows, SERVING),
     )
 
 
@@ -172,12 +171,24 @@ def reward(state: Simulation, granted: bool) -> float:
 
 
 @fused_kernel
+def _mask_if_negative(number: int) -> int:
+    return number >> 63
+
+
+@fused_kernel
 def _answer(state: Simulation, index: np.uint64, room: int, quanta: int, accept: bool) -> int:
-    """Answer one row, and give the room that is left, in quanta."""
-    ring, granted = state.returning_quanta, accept & (quanta <= room)
-    ring[np.uint64(state.rows[index].release) & np.uint64(len(ring) - 1)] += quanta * granted
-    state.accepted[index] = granted
-    return room - quanta * granted
+    """Answer one row, and give the room that is left, in quanta.
+
+    Most scale requests end before the next row, and so hold nothing. Their 0 goes to place 0, or
+    the next row would wait for that write. Masks keep these choices free of branches.
+    """
+    ring, release = state.returning_quanta, np.int64(state.rows[index].release)
+    outlasts = _mask_if_negative(np.int64(index) + 1 - release)
+    too_large = _mask_if_negative(room - quanta)
+    held = (quanta & outlasts & -np.int64(accept)) & ~too_large
+    ring[np.uint64(release & outlasts & (len(ring) - 1))] += held
+    state.accepted[index] = accept & (too_large == 0)
+    return room - held
 
 
 @fused_kernel
@@ -189,12 +200,19 @@ def _pick_up(state: Simulation, index: np.uint64) -> int:
 
 
 @fused_kernel
+def _is_asked(state: Simulation, index: np.uint64) -> bool:
+    """Refused deployments issue no scale requests. Without a sign, NO_PARENT lies past all rows."""
+    parent = np.uint64(np.uint32(state.rows[index].parent))
+    return state.accepted[min(parent, np.uint64(len(state.rows)))]
+
+
+@fused_kernel
 def _move_on(state: Simulation, index: np.uint64, room: int) -> None:
-    """Stop at the next request after this row. Refused deployments issue no scale requests."""
+    """Stop at the next request after this row."""
     while True:
         index += _ONE
         room += _pick_up(state, index)
-        if index >= np.uint64(len(state.rows)) or state.accepted[state.rows[index].parent]:
+        if index >= np.uint64(len(state.rows)) or _is_asked(state, index):
             break
     link = state.link[0]
     link.row, link.room_quanta = index, room
@@ -216,18 +234,21 @@ def advance(state: Simulation, accept: bool) -> float:
 
 
 @lean_kernel
-def accept_all(state: Simulation) -> None:
-    """`advance(state, True)` while a request waits, without a branch that depends on the trace."""
+def accept_all(*fields: Any) -> None:
+    """`advance(state, True)` while a request waits, without a branch that depends on the trace.
+
+    Call it with `*state`: Numba takes longer to type a named tuple than to play 1,000 rows.
+    """
+    state = Simulation(*fields)
     link = state.link[0]
     index, end, room, per_unit = link.row, link.pause_row, link.room_quanta, link.quanta_per_unit
     if index >= end:
         return
     decisions = 0
     while index < end:
-        row = state.rows[index]
-        is_asked = state.accepted[row.parent]
+        is_asked, quanta = _is_asked(state, index), _quanta(state.rows[index].bandwidth, per_unit)
         room += _pick_up(state, index)
-        room = _answer(state, index, room, _quanta(row.bandwidth, per_unit), is_asked)
+        room = _answer(state, index, room, quanta, is_asked)
         index, decisions = index + _ONE, decisions + is_asked
     _move_on(state, end - _ONE, room)
     link.decisions += decisions

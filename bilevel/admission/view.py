@@ -24,7 +24,7 @@ from bilevel.compiled import lean_kernel
 Kind = Literal["deploy", "scale"]
 KINDS: tuple[Kind, Kind] = ("deploy", "scale")
 
-_SERVING_LAYOUT = struct.Struct("q?dd")
+_SERVING_LAYOUT = struct.Struct("=q?dd")
 _NO_ANSWER_YET = -1
 
 

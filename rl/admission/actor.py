@@ -10,7 +10,7 @@ from bilevel.compiled import lean_kernel
 from rl.admission import features, layers
 from rl.admission.features import Encoder, note, observe
 from rl.admission.layers import Perceptron, Singles, apply_perceptron
-from rl.models import Arrays
+from rl.models import Arrays, array
 
 
 class Actor(NamedTuple):
@@ -23,7 +23,7 @@ def build(weights: Arrays, classes: int, reads_durations: bool) -> Actor:
     size = features.size(classes)
     network = layers.perceptron(weights, "actor", size, 1)
     matrix = network.first.matrix
-    matrix[-1] -= layers.array(weights, "centre", size) @ matrix[:-1]
+    matrix[-1] -= array(weights, "centre", size) @ matrix[:-1]
     encoder = features.encoder(weights, classes, reads_durations)
     return Actor(encoder, network, np.zeros(size, np.float32))
 

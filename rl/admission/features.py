@@ -25,11 +25,11 @@ from bilevel.admission.simulator import (
     list_in_service,
     request,
 )
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import inner_kernel, lean_kernel
 from bilevel.variables import Floats
-from rl.admission.layers import Singles, array
+from rl.admission.layers import Singles
 from rl.admission.traffic import Traffic
-from rl.models import Arrays
+from rl.models import Arrays, array
 
 WINDOWS = 8
 _ARRIVALS_REMEMBERED = 8.0
@@ -105,14 +105,14 @@ def note(encoder: Encoder, asked: Request) -> None:
         encoder.recent[asked.class_index] = min(raised, _MOST_RELATIVE_RATE)
 
 
-@lean_kernel
+@inner_kernel
 def _stay(encoder: Encoder, class_index: int, is_scale: bool, remaining: float) -> float:
     if encoder.reads_durations and not math.isnan(remaining):
         return remaining
     return encoder.usual_duration[class_index, int(is_scale)]
 
 
-@lean_kernel
+@inner_kernel
 def _add_profile(encoder: Encoder, height: float, stay: float, out: Singles, first: int) -> None:
     part = out[first : first + WINDOWS]
     for window in range(WINDOWS):
@@ -120,7 +120,7 @@ def _add_profile(encoder: Encoder, height: float, stay: float, out: Singles, fir
         part[window] += np.float32(height) * min(max(share, np.float32(0)), np.float32(1))
 
 
-@lean_kernel
+@inner_kernel
 def add_to_link(
     encoder: Encoder, index: int, is_scale: bool, bandwidth: float, remaining: float, out: Singles
 ) -> None:

@@ -1,16 +1,17 @@
 """Forward passes of small networks, compiled so that solving needs no torch."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bilevel.compiled import lean_kernel
-from bilevel.errors import InputError
-from rl.models import Arrays
+from bilevel.compiled import inner_kernel, lean_kernel
+from rl.models import Arrays, array
 
 Singles = NDArray[np.float32]
+_1, _2, _3 = np.arange(1, 4, dtype=np.uint64)
+"""Added to an unsigned index, a plain number would make it signed, and slower."""
 
 
 class Linear(NamedTuple):
@@ -25,19 +26,6 @@ class Perceptron(NamedTuple):
     first: Linear
     second: Linear
     last: Linear
-
-
-def array(weights: Arrays, key: str, *shape: int | None) -> NDArray[Any]:
-    """One array of a model. Kernels check no index, so its shape is checked here."""
-    found = weights.get(key)
-    if (
-        found is None
-        or found.ndim != len(shape)
-        or any(size not in (None, actual) for size, actual in zip(shape, found.shape, strict=True))
-        or not (found.size and np.isfinite(found).all())
-    ):
-        raise InputError(f"damaged: expected {key} to be finite numbers of shape {shape}")
-    return found
 
 
 def linear(weights: Arrays, pattern: str, inputs: int | None, outputs: int | None = None) -> Linear:
@@ -74,7 +62,7 @@ def apply_linear(layer: Linear, x: Singles) -> None:
             output[j] += x0 * matrix[rest, j]
 
 
-@lean_kernel
+@inner_kernel
 def _apply_relu_layer(layer: Linear, x: Singles) -> None:
     apply_linear(layer, x)
     for j in range(len(layer.output)):
@@ -93,6 +81,3 @@ def apply_perceptron(network: Perceptron, x: Singles) -> None:
 def sample(logit: float, uniform: float) -> bool:
     """True with probability sigmoid(logit)."""
     return uniform * (1.0 + math.exp(-logit)) < 1.0
-
-
-_1, _2, _3 = np.arange(1, 4, dtype=np.uint64)

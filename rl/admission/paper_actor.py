@@ -23,7 +23,7 @@ from bilevel.compiled import lean_kernel
 from bilevel.variables import Flags, Floats
 from rl.admission import layers
 from rl.admission.layers import Linear, Perceptron, Singles, apply_linear, apply_perceptron, sample
-from rl.models import Arrays
+from rl.models import Arrays, array
 
 REQUEST_SIZE: Final = 5
 CODE_SIZE: Final = 10
@@ -68,7 +68,7 @@ def build(weights: Arrays, elastic: Flags, reads_durations: bool) -> Actor:
         layers.linear(weights, "gru.{}_hh_l0", width, 3 * width),
         code,
         layers.perceptron(weights, "head", CODE_SIZE + OWN_SIZE, 2),
-        1 / layers.array(weights, "units", 2).astype(float),
+        1 / array(weights, "units", 2).astype(float),
         elastic,
         reads_durations,
         *(np.zeros(size, np.float32) for size in (REQUEST_SIZE, width, CODE_SIZE + OWN_SIZE)),

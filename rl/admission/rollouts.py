@@ -11,7 +11,7 @@ import numpy as np
 
 from bilevel.admission.simulator import Simulation, advance, branch, fits, request, reward, waiting
 from bilevel.admission.trace import Records
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import inner_kernel, lean_kernel
 from rl.admission.actor import Actor, logit
 from rl.admission.features import add_to_link, note, observe
 from rl.admission.layers import Singles, sample
@@ -46,13 +46,13 @@ class Experience(NamedTuple):
         return Experience(self.steps[chosen], self.observations[chosen], self.links[chosen])
 
 
-@lean_kernel
+@inner_kernel
 def _copy(source: Singles, target: Singles) -> None:
     for position in range(len(target)):
         target[position] = source[position]
 
 
-@lean_kernel
+@inner_kernel
 def _answer(actor: Actor, state: Simulation, accept: bool, link: Singles) -> float:
     """Answer the request that was last observed, and describe the link that this leaves."""
     _copy(actor.observation, link)
@@ -62,14 +62,14 @@ def _answer(actor: Actor, state: Simulation, accept: bool, link: Singles) -> flo
     return advance(state, accept)
 
 
-@lean_kernel
+@inner_kernel
 def _follow(actor: Actor, state: Simulation, link: Singles) -> tuple[bool, float]:
     observe(actor.encoder, state, actor.observation)
     accept = fits(state) and logit(actor) > 0
     return accept, _answer(actor, state, accept, link)
 
 
-@lean_kernel
+@inner_kernel
 def _compare(actor: Actor, yes: Simulation, no: Simulation, links: Singles) -> float:
     """Accept the observed request in `yes` and refuse it in `no`. Returns what `yes` gains."""
     row = yes.rows[yes.link[0].row]

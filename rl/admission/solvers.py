@@ -3,12 +3,13 @@
 import functools
 import json
 from abc import abstractmethod
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from bilevel import InputError, Problem
+from bilevel import Problem
 from bilevel.admission import AdmissionProblem, Scenario
 from bilevel.admission.file import AdmissionFile
 from bilevel.admission.simulator import Simulation
@@ -35,7 +36,13 @@ class _Trained(NamedTuple, Generic[Player]):
     player: Player
 
 
-class _Learned(CompiledPolicy[tuple[_Trained[Player], list[str]]]):
+class _Fit(NamedTuple, Generic[Player]):
+    trained: _Trained[Player]
+    differences: list[str]
+    """Between the scenario at hand and the one in training."""
+
+
+class _Learned(CompiledPolicy[_Fit[Player]]):
     family = "learned"
     knows = ("durations",)
     options: ModelOptions
@@ -48,10 +55,8 @@ class _Learned(CompiledPolicy[tuple[_Trained[Player], list[str]]]):
     def _player(self, weights: Arrays, trained_on: Scenario) -> Player: ...
 
     def _load(self, folder: Path) -> _Trained[Player]:
-        model = models.load(folder)
+        model = models.load(folder, self.name)
         with blaming(folder):
-            if (solver := model.record.job.solver) != self.name:
-                raise InputError(f"expected a model of {self.name}, got one of {solver}")
             file = validate(AdmissionFile, model.record.job.problem)
             return _Trained(model, file, self._player(model.weights, Scenario(file)))
 
@@ -65,7 +70,7 @@ class _Learned(CompiledPolicy[tuple[_Trained[Player], list[str]]]):
         if not isinstance(problem, AdmissionProblem):
             return super().declines(problem)
         if self._given is None and (ignored := self.options.model_fields_set - _SOLVING_OPTIONS):
-            return f"{', '.join(sorted(ignored))}: for rl.train only; train, then give model=FOLDER"
+            return models.training_only(ignored)
         wanted = _shape(problem.scenario.file)
         if any(_shape(trained.file) == wanted for trained in self._models):
             return None
@@ -77,15 +82,19 @@ class _Learned(CompiledPolicy[tuple[_Trained[Player], list[str]]]):
             f"{self.name} --problem PROBLEM --out FOLDER`, then use {self.name}:model=FOLDER"
         )
 
-    def fit(self, scenario: Scenario) -> tuple[_Trained[Player], list[str]]:
+    def fit_key(self) -> Hashable:
+        """The folder may hold other weights than when this process last read it."""
+        return self._given and (self._given.model.folder, self._given.model.record.weights_sha256)
+
+    def fit(self, scenario: Scenario) -> _Fit[Player]:
         fitting = [
-            (trained, _differences(trained.file, scenario.file))
+            _Fit(trained, _differences(trained.file, scenario.file))
             for trained in self._models
             if _shape(trained.file) == _shape(scenario.file)
         ]
-        return min(fitting, key=lambda pair: len(pair[1]))
+        return min(fitting, key=lambda fit: len(fit.differences))
 
-    def describe(self, fitted: tuple[_Trained[Player], list[str]]) -> dict[str, Any]:
+    def describe(self, fitted: _Fit[Player]) -> dict[str, Any]:
         (model, file, _), differences = fitted
         return {
             "training_seconds": model.record.training_seconds,
@@ -109,8 +118,8 @@ class Ppo(_Learned[actor.Actor]):
     def _player(self, weights: Arrays, trained_on: Scenario) -> actor.Actor:
         return actor.build(weights, len(trained_on.classes), trained_on.durations_known)
 
-    def play(self, state: Simulation, fitted: Any, rng: np.random.Generator) -> None:
-        actor.play(fitted[0].player, state)
+    def play(self, state: Simulation, fitted: _Fit[actor.Actor], rng: np.random.Generator) -> None:
+        actor.play(fitted.trained.player, state)
 
     def train(self, problem: AdmissionProblem, training: Training) -> Arrays:
         from rl.admission.ppo import PpoLearner
@@ -127,8 +136,10 @@ class PpoPaper(_Learned[paper_actor.Actor]):
     def _player(self, weights: Arrays, trained_on: Scenario) -> paper_actor.Actor:
         return paper_actor.build(weights, trained_on.elastic, trained_on.durations_known)
 
-    def play(self, state: Simulation, fitted: Any, rng: np.random.Generator) -> None:
-        paper_actor.play(fitted[0].player, state)
+    def play(
+        self, state: Simulation, fitted: _Fit[paper_actor.Actor], rng: np.random.Generator
+    ) -> None:
+        paper_actor.play(fitted.trained.player, state)
 
     def train(self, problem: AdmissionProblem, training: Training) -> Arrays:
         from rl.admission.ppo_paper import PaperLearner

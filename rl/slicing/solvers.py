@@ -77,7 +77,7 @@ class Matd3(_Td3Solver):
             return super().declines(problem)
         choosing = set() if self._own else _CHOOSING_OPTIONS
         if ignored := self._given - set(ModelOptions.model_fields) - choosing:
-            return f"{', '.join(sorted(ignored))}: for rl.train only; train, then give model=FOLDER"
+            return models.training_only(ignored)
         if self._trained is None:
             reason = "no shipped model has these options"
         elif size(self._trained.cell) != size(problem):

@@ -30,7 +30,7 @@ class Fifo(CompiledPolicy[None]):
         return None
 
     def play(self, state: Simulation, fitted: None, rng: np.random.Generator) -> None:
-        accept_all(state)
+        accept_all(*state)
 
 
 class Rand1(CompiledPolicy[float]):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bilevel import Followers, Level
-from bilevel.compiled import kernel, lean_kernel
+from bilevel.compiled import inner_kernel, kernel, lean_kernel
 from bilevel.variables import Flags, Floats, Integers
 from solvers.evolution.variation import CATEGORICAL, Stream, below, cross, draw, mutate
 
@@ -63,7 +63,7 @@ def populate(level: Level, split: Followers, size: int, rng: np.random.Generator
     return populations
 
 
-@lean_kernel
+@inner_kernel
 def _span(state: Populations, case: int, party: int) -> slice:
     return slice(state.first_owned[case, party], state.first_owned[case, party + 1])
 
@@ -77,19 +77,19 @@ def _scatter(state: Populations) -> None:
                 member[entry] = draw(state.stream, state.kinds[entry], low, high)
 
 
-@lean_kernel
+@inner_kernel
 def _fitness(value: float, violation: float, sign: float) -> tuple[float, float]:
     if math.isnan(value) or math.isnan(violation):
         return math.inf, math.inf
     return violation, -sign * value
 
 
-@lean_kernel
+@inner_kernel
 def _rank(fitness: Floats, member: int) -> tuple[float, float]:
     return fitness[member, 0], fitness[member, 1]
 
 
-@lean_kernel
+@inner_kernel
 def _scaled(state: Populations, case: int, entry: int, offset: float) -> float:
     """A difference as a share of the entry's range. Any two categories are 1 apart."""
     if offset == 0.0 or state.kinds[entry] == CATEGORICAL:
@@ -97,7 +97,7 @@ def _scaled(state: Populations, case: int, entry: int, offset: float) -> float:
     return offset / (state.upper[case, entry] - state.lower[case, entry])
 
 
-@lean_kernel
+@inner_kernel
 def _spread(state: Populations, case: int, party: int) -> float:
     """The variances of a population's entries, summed."""
     members, total = state.members[case], 0.0
@@ -125,7 +125,7 @@ def begin(state: Populations, values: Floats, violation: Floats, sign: float) ->
             state.first_spread[case, party] = _spread(state, case, party)
 
 
-@lean_kernel
+@inner_kernel
 def _tournament(stream: Stream, fitness: Floats) -> int:
     one, other = below(stream, len(fitness)), below(stream, len(fitness))
     return one if _rank(fitness, one) <= _rank(fitness, other) else other

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import inner_kernel
 from bilevel.variables import Floats, Integers
 
 REAL, INTEGER, CATEGORICAL = range(3)
@@ -26,7 +26,7 @@ _SWAP, _MERGE, _REDRAW = range(3)
 _DISTRIBUTION_INDEX = 20.0
 
 
-@lean_kernel
+@inner_kernel
 def uniform(stream: Stream) -> float:
     stream[0] += np.uint64(0x9E3779B97F4A7C15)
     bits = stream[0]
@@ -35,12 +35,12 @@ def uniform(stream: Stream) -> float:
     return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
 
 
-@lean_kernel
+@inner_kernel
 def below(stream: Stream, count: int) -> int:
     return int(uniform(stream) * count)
 
 
-@lean_kernel
+@inner_kernel
 def draw(stream: Stream, kind: int, low: float, high: float) -> float:
     """One entry, uniform within its bounds."""
     if kind == REAL:
@@ -48,7 +48,7 @@ def draw(stream: Stream, kind: int, low: float, high: float) -> float:
     return low + below(stream, int(high - low) + 1)
 
 
-@lean_kernel
+@inner_kernel
 def cross(
     stream: Stream,
     kinds: Integers,
@@ -70,7 +70,7 @@ def cross(
             child[entry] = first[entry] if uniform(stream) < 0.5 else second[entry]
 
 
-@lean_kernel
+@inner_kernel
 def mutate(
     stream: Stream, kinds: Integers, entries: Integers, lower: Floats, upper: Floats, child: Floats
 ) -> None:
@@ -90,7 +90,7 @@ def mutate(
         child[entry] = min(max(child[entry], low), high)
 
 
-@lean_kernel
+@inner_kernel
 def _mutate_category(
     stream: Stream,
     kinds: Integers,
@@ -121,7 +121,7 @@ def _mutate_category(
         child[entry], child[partner] = child[partner], old
 
 
-@lean_kernel
+@inner_kernel
 def _polynomial_step(stream: Stream) -> float:
     """A share of a variable's range, from −1 to 1 and mostly near 0."""
     side = 2.0 * uniform(stream) - 1.0

@@ -8,7 +8,7 @@ import pytest
 import bilevel
 import solvers
 from bilevel import InputError
-from bilevel.admission.simulator import advance, waiting
+from bilevel.admission.simulator import SERVING, advance, waiting
 from solvers.policy import CompiledPolicy
 from tests.bilevel.admission.oracle import heap_revenue, requests_of, variant
 from tests.solvers.admission.cases import revenues
@@ -68,8 +68,8 @@ def test_hidden_things_stay_hidden():
     assert "0.123" not in repr((policy.scenario, policy.views))
     assert {view.duration for view in policy.views} == {None}
     assert {entry.remaining for view in policy.views for entry in view.in_service} == {None}
-    raw = np.frombuffer(b"".join(view.packed_in_service for view in policy.views))
-    assert all(map(math.isnan, raw[3::4]))
+    raw = np.frombuffer(b"".join(view.packed_in_service for view in policy.views), SERVING)
+    assert all(map(math.isnan, raw["remaining"]))
 
 
 def test_a_policy_cannot_take_the_trace_by_writing_solve():

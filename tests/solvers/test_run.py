@@ -132,3 +132,31 @@ def test_one_seed_gives_each_instance_its_own_draws():
         for problem in bilevel.instances("paper", 2)
     ]
     assert draws[0] != draws[1]
+
+
+@pytest.mark.parametrize("base", [solvers.Solver, solvers.Policy])
+@pytest.mark.parametrize("member", [{"set_up": lambda self, problem: None}, {"budgeted": False}])
+def test_a_users_solver_cannot_step_off_the_clock(base, member):
+    with pytest.raises(bilevel.InputError, match="would escape the clock"):
+        type("Mine", (base,), member | {"__module__": "mine"})
+
+
+def test_work_done_while_declining_is_not_kept():
+    class Early(solvers.Solver):
+        name, answer = "early", None
+
+        def declines(self, problem):
+            self.answer = {"x": [0, 0]}
+
+        def solve(self, problem, run):
+            if self.answer:
+                run.report(self.answer)
+
+    assert solvers.solve(bilevel.load("smd1"), Early()).status == "no_solution"
+
+
+def test_a_name_for_a_problem_or_a_class_for_a_solver_is_explained():
+    with pytest.raises(bilevel.InputError, match=r"bilevel\.load"):
+        solvers.solve("smd1", "random")
+    with pytest.raises(bilevel.InputError, match="instance"):
+        solvers.solve(bilevel.load("smd1"), solvers.Solver)

@@ -16,8 +16,7 @@ from bilevel.slicing import SlicingProblem
 from bilevel.slicing.repair import affordable_subchannels
 from bilevel.variables import Floats
 from rl import models
-from rl.admission.layers import array
-from rl.models import Arrays, Model
+from rl.models import Arrays, Model, array
 from rl.slicing import instances
 from rl.slicing.policy import features, network, objective, variety
 from rl.slicing.policy.decoding import Decoder
@@ -58,7 +57,7 @@ class Policy(Solver):
 
     def declines(self, problem: Problem) -> str | None:
         if ignored := self.options.model_fields_set - set(SolvingOptions.model_fields):
-            return f"{', '.join(sorted(ignored))}: for rl.train only; train, then give model=FOLDER"
+            return models.training_only(ignored)
         if isinstance(problem, SlicingProblem):
             return objective.refusal(problem)
         return super().declines(problem)
@@ -116,10 +115,8 @@ def _check(problem: SlicingProblem, run: Run, candidates: Iterator[Floats]) -> N
 
 
 def _load(folder: Path) -> Model:
-    model = models.load(folder)
+    model = models.load(folder, Policy.name)
     with blaming(folder):
-        if (solver := model.record.job.solver) != Policy.name:
-            raise InputError(f"expected a model of {Policy.name}, got one of {solver}")
         array(model.weights, "ranges", len(variety.TRAITS), 2)
         width = array(model.weights, "in", features.SIZE, None).shape[1]
         for key, shape in network.shapes(width).items():

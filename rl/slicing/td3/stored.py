@@ -77,8 +77,6 @@ def size(problem: SlicingProblem) -> str:
 
 
 def _read(folder: Path, solver: str) -> tuple[Model, SlicingProblem]:
-    model = models.load(folder)
+    model = models.load(folder, solver)
     with blaming(folder):
-        if model.record.job.solver != solver:
-            raise InputError(f"expected a model of {solver}, got one of {model.record.job.solver}")
         return model, standard_cell(model.record.job.problem)

@@ -78,7 +78,7 @@ def test_accepting_all_at_once_equals_advancing_one_by_one(pause_rows):
     for row in range(0, len(problem.trace) + pause_rows, pause_rows):
         for state in (quick, stepped):
             simulator.pause_at(state, row)
-        simulator.accept_all(quick)
+        simulator.accept_all(*quick)
         while simulator.waiting(stepped):
             simulator.advance(stepped, True)
         assert quick.link.tolist() == stepped.link.tolist()

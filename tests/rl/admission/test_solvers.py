@@ -126,3 +126,12 @@ def test_solving_imports_no_torch():
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[3], check=True)
+
+
+def test_a_model_written_again_to_its_folder_is_played_with_its_new_weights(tmp_path):
+    _, record, weights = models.load(models.SHIPPED / "ppo" / "scenario-1")
+    fields = {key: value for key, value in record if key not in ("format", "weights_sha256")}
+    problem = bilevel.load("scenario-1").drawn(0, deployments=10)
+    for bias, accepts in (1e6, True), (-1e6, False):
+        models.save(tmp_path, weights | {"actor.4.bias": np.float32([bias])}, **fields)
+        assert decisions(problem, f"ppo:model={tmp_path}").any() == accepts

@@ -7,9 +7,9 @@ from scipy.optimize import linprog
 
 import bilevel
 import solvers
-from solvers.admission.descent import Descent
-from solvers.admission.packing import bound, pack
-from solvers.admission.polish import Polish
+from solvers.admission.hindsight.descent import Descent
+from solvers.admission.hindsight.packing import bound, pack
+from solvers.admission.hindsight.polish import Polish
 from tests.bilevel.admission.oracle import heap_revenue, requests_of, variant
 from tests.solvers.admission.cases import link, slice_class, verdict, write_trace
 

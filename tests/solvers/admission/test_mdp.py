@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 
 import bilevel
 import solvers
-from solvers.admission.mdp import Mdp
+from solvers.admission.mdp.solver import Mdp
 from tests.bilevel.admission.oracle import requests_of, variant
 from tests.solvers.admission.cases import (
     decisions,

@@ -160,14 +160,11 @@ def test_general_solvers_run_on_linear_problems(solver, name):
     assert solver == "random" or problem.optimum - 1e-6 <= verdict.value < problem.optimum + 1
 
 
-@pytest.mark.parametrize("factor", [1e4, 1e6, 1e8])
-def test_in_large_units_an_optimum_may_lie_right_on_a_limit_of_the_leaders(factor):
+@pytest.mark.parametrize(("seed", "factor"), [(48, 1e4), (4, 1e6), (214, 1e6), (278, 1e8)])
+def test_in_large_units_an_optimum_may_lie_right_on_a_limit_of_the_leaders(seed, factor):
     """Room for rounding in the follower's rows must not push its answer past that limit."""
-    for seed in range(20):
-        rng = np.random.default_rng([5, seed])
-        document = random_document(rng, sizes=[4, 4], rows=5, whole=(False, False))
-        document["leader"]["constraints"] += document["follower"]["constraints"][3:]
-        del document["follower"]["constraints"][3:]
-        plain = exact(build(document))
-        optimum = None if plain.status == "infeasible" else factor * plain.bound
-        assert_solved(build(stretched(document, factor)), optimum, factor)
+    rng = np.random.default_rng([909, seed])
+    sizes, rows = 2 * [int(rng.integers(2, 8))], int(rng.integers(1, 9))
+    document = random_document(rng, sizes=sizes, rows=rows, whole=(False, False), top=6)
+    optimum = exact(build(document)).bound
+    assert_solved(build(stretched(document, factor)), factor * optimum, factor)

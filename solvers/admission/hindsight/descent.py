@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import inner_kernel, lean_kernel
 from bilevel.variables import Floats
-from solvers.admission.packing import Index, Packing, load, profit
+from solvers.admission.hindsight.packing import Index, Packing, load, profit
 
 _PRICE_STEP_OVER_MEAN = 1.5
 _EPOCH_GROWTH = 0.5
@@ -102,7 +102,7 @@ def _step(
         )
 
 
-@lean_kernel
+@inner_kernel
 def _project(wanted: Floats, weight: Floats, first: Index, end: Index, admitted: float) -> float:
     """The deployment's fraction at the nearest point where none of its scale requests has more.
 
@@ -119,7 +119,7 @@ def _project(wanted: Floats, weight: Floats, first: Index, end: Index, admitted:
     return admitted
 
 
-@lean_kernel
+@inner_kernel
 def _reflect(side: _Side, index: Index, answer: float, pull: float) -> float:
     """Record an answer, and move the point to its mirror image in it, less a pull to the anchor."""
     image = 2 * answer - side.point[index]

@@ -5,17 +5,17 @@ settled, which leaves a small LP. It may overfill a peak at the box's top price,
 """
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.contrib.solver.common.results import SolutionStatus
 from pyomo.contrib.solver.solvers.highs import Highs
-from pyomo.core.expr import LinearExpression, MonomialTermExpression
+from pyomo.core.expr import LinearExpression
 from scipy import sparse
 
 from bilevel.variables import Floats
-from solvers.admission.packing import Packing, load, profits
+from solvers.admission.hindsight.packing import Packing, load, profits
+from solvers.programming.highs import dot
 
 _ENTRIES_PER_LINE = 30
 """Pyomo takes as long over this many coefficients as over one variable or constraint."""
@@ -93,7 +93,7 @@ class Polish:
 
         model.capacity = pyo.ConstraintList()
         room = (1 - load(self._packing, self._settled)[self._peaks]).tolist()
-        taken = _terms(usage.data, [accepted[column] for column in usage.indices.tolist()])
+        taken = dot(usage.data, [accepted[column] for column in usage.indices.tolist()]).args
         for row, (first, end) in enumerate(pairwise(usage.indptr.tolist())):
             model.capacity.add(LinearExpression([*taken[first:end], -excess[row]]) <= room[row])
         model.nested = pyo.ConstraintList()
@@ -102,10 +102,6 @@ class Polish:
 
         value = np.bincount(self._column, self._packing.value[self._moving])
         net = (value - self._floor[self._peaks] @ usage) / self._width
-        revenue = _terms(np.append(net, np.full(len(excess), -1.0)), accepted + excess)
-        model.revenue = pyo.Objective(expr=LinearExpression(revenue), sense=pyo.maximize)
+        revenue = dot(np.append(net, np.full(len(excess), -1.0)), accepted + excess)
+        model.revenue = pyo.Objective(expr=revenue, sense=pyo.maximize)
         return model
-
-
-def _terms(weights: Floats, variables: list[Any]) -> list[MonomialTermExpression]:
-    return list(map(MonomialTermExpression, zip(weights.tolist(), variables, strict=True)))

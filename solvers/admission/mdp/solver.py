@@ -15,10 +15,10 @@ from bilevel.admission.simulator import (
     request,
     waiting,
 )
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import inner_kernel, lean_kernel
 from bilevel.variables import Flags, Integers
-from solvers.admission.policy_iteration import Optimum, optimise
-from solvers.admission.states import EMPTY, NO_ROOM, States, enumerate_states, exceed
+from solvers.admission.mdp.policy_iteration import Optimum, optimise
+from solvers.admission.mdp.states import EMPTY, NO_ROOM, States, enumerate_states, exceed
 from solvers.base import Options
 from solvers.policy import CompiledPolicy
 
@@ -82,7 +82,7 @@ def _follow(state: Simulation, states: States, accept: Flags, counts: Integers) 
         advance(state, unknown or accept[_others(states, counts, slot), slot])
 
 
-@lean_kernel
+@inner_kernel
 def _count_slices(state: Simulation, states: States, counts: Integers) -> None:
     """A slice is at its lowest level unless a scale request of its own is in service."""
     for slot in range(len(counts)):
@@ -94,7 +94,7 @@ def _count_slices(state: Simulation, states: States, counts: Integers) -> None:
             counts[_raised_slot(states, entry.class_index, entry.bandwidth)] += 1
 
 
-@lean_kernel
+@inner_kernel
 def _raised_slot(states: States, class_index: int, extra_bandwidth: float) -> int:
     """The nearest level above the lowest; a static class has only its one."""
     lowest, top = states.first_slot[class_index], states.first_slot[class_index + 1] - 1
@@ -104,7 +104,7 @@ def _raised_slot(states: States, class_index: int, extra_bandwidth: float) -> in
     return int(slot)
 
 
-@lean_kernel
+@inner_kernel
 def _others(states: States, counts: Integers, asked_slot: int) -> int:
     """The state of these counts, less any recorded slices that the model has no room for."""
     others = EMPTY

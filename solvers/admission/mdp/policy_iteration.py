@@ -13,7 +13,7 @@ from scipy.sparse import linalg
 
 from bilevel.admission import Scenario
 from bilevel.variables import Flags, Floats
-from solvers.admission.states import EMPTY, NO_ROOM, States
+from solvers.admission.mdp.states import EMPTY, NO_ROOM, States
 
 _RESIDUAL = 1e-11
 _TIE = 1e-9

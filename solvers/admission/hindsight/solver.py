@@ -10,9 +10,9 @@ import numpy as np
 
 from bilevel.admission import AdmissionProblem, presets
 from bilevel.variables import Floats
-from solvers.admission.descent import Descent
-from solvers.admission.packing import Packing, bound, income_bound, load, pack
-from solvers.admission.polish import Polish
+from solvers.admission.hindsight.descent import Descent
+from solvers.admission.hindsight.packing import Packing, bound, income_bound, load, pack
+from solvers.admission.hindsight.polish import Polish
 from solvers.base import Solver
 from solvers.programming.highs import allow_one_thread
 from solvers.run import Run

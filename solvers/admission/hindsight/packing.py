@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from bilevel.admission import Scenario, Trace
 from bilevel.admission.simulator import FIT_TOLERANCE
 from bilevel.admission.trace import NO_PARENT
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import inner_kernel, lean_kernel
 from bilevel.variables import Floats
 
 Indices = NDArray[np.uint32]
@@ -109,7 +109,7 @@ def load(packing: Packing, accepted: Floats) -> Floats:
     return np.cumsum(steps - np.bincount(packing.end_peak, taken, count), dtype=float)[:-1]
 
 
-@lean_kernel
+@inner_kernel
 def profit(packing: Packing, paid_until: Floats, request: Index) -> float:
     """A request's value less the price of its bandwidth. `paid_until` sums the peaks' prices."""
     price = paid_until[packing.end_peak[request]] - paid_until[packing.first_peak[request]]
