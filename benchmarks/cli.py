@@ -55,14 +55,6 @@ def add_limits(arguments: argparse.ArgumentParser) -> None:
     )
 
 
-def add_pdf(arguments: argparse.ArgumentParser, default: str) -> None:
-    arguments.add_argument(
-        "--pdf",
-        action=argparse.BooleanOptionalAction,
-        help=f"also write report.pdf, and make PDF figures one column wide (default: {default})",
-    )
-
-
 def budget_s(args: argparse.Namespace) -> float:
     from solvers.result import DEFAULT_BUDGET_S
 

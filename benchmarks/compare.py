@@ -75,7 +75,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         metavar="FOLDER",
         help="for the results; a run finishes what is missing there (default: new, under reports/)",
     )
-    cli.add_pdf(arguments, "with a study file")
     add(
         "--list",
         action="store_true",
@@ -162,8 +161,7 @@ def _compare(args: argparse.Namespace) -> int:
         # Only now, since each trial's fork takes the longer the more this process has loaded.
         from benchmarks.reporting import publish
 
-        for_print = bool(args.study) if args.pdf is None else args.pdf
-        return cli.TRIAL_FAILED if publish(store, for_print).any_broke else cli.DONE
+        return cli.TRIAL_FAILED if publish(store).any_broke else cli.DONE
 
 
 if __name__ == "__main__":

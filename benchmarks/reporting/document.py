@@ -3,46 +3,74 @@
 import re
 from collections import Counter
 
+import numpy as np
+
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Chapter, Contents, Heading, Listing, Paragraph
 from benchmarks.reporting.chapters import admission, anytime, linear, slicing, smd
 from benchmarks.reporting.parts import health, tables
 from benchmarks.reporting.sections import learned, method, sizes, sweeps
+from benchmarks.reporting.wording import budgets, counted
 from benchmarks.results.manifest import Manifest
 from benchmarks.results.store import Store
 from benchmarks.statistics.scores import Group
 
 GROUP_CHAPTERS = {"slicing": slicing.chapter, "admission": admission.chapter}
-"""Functions of (group, file name prefix, styles, store). Other kinds get `anytime.chapter`."""
+"""Functions of (group, file name prefix, styles, store). Other kinds get `anytime.chapter`.
+
+Without styles they draw no figures.
+"""
 SUITE_CHAPTERS = {"smd": smd.chapter, "linear": linear.chapter}
 """For kinds whose problems are not averaged together: functions of (groups, prefix, styles)."""
 
+TITLE = "A refereed comparison of solvers"
+
 _LONGEST_NAME = 60
+_MOST_CHAPTERS_DRAWN = 5
+"""In each suite. A sweep can have hundreds, and its own section draws them together."""
+_NOT_DRAWN = Paragraph(
+    f"At most {_MOST_CHAPTERS_DRAWN} groups of a suite have figures. To see this one's, repeat the "
+    "command with the same --out and fewer problems or values: no trial runs again."
+)
+
+
+def subtitle(manifest: Manifest) -> str:
+    plan = manifest.plan
+    facts = [
+        counted(len(plan.entrants), "solver"),
+        counted(len(plan.instances), "instance"),
+        counted(len(plan.seeds), "seed"),
+        budgets(plan),
+        manifest.started[:10],
+    ]
+    return " · ".join(facts)
 
 
 def chapters(groups: list[Group], store: Store) -> list[Chapter]:
-    made = []
+    made, styles = [], style.solver_styles(groups)
     uses: Counter[str] = Counter()
 
     def file_name(text: str) -> str:
-        name = re.sub(r"[^\w-]+", "_", text.lower())[:_LONGEST_NAME]
+        name = re.sub(r"[^a-z0-9_-]+", "_", text.lower())[:_LONGEST_NAME]
         uses[name] += 1
         return name + f".{uses[name]}" * (uses[name] > 1)
 
+    def add(chapter: Chapter, name: str) -> None:
+        if (failures := tables.failures(chapter.groups, f"{name}-failures")).rows:
+            chapter.blocks.append(failures)
+        made.append(chapter)
+
     for suite in dict.fromkeys(group.suite for group in groups):
         own = [group for group in groups if group.suite == suite]
-        styles = style.solver_styles(own)
-        for members in [own] if suite in SUITE_CHAPTERS else [[group] for group in own]:
-            if suite in SUITE_CHAPTERS:
-                chapter = SUITE_CHAPTERS[suite](members, name := file_name(suite), styles)
-            else:
-                name = file_name(f"{suite}-{members[0].name}")
-                chapter = GROUP_CHAPTERS.get(suite, anytime.chapter)(
-                    members[0], name, styles, store
-                )
-            if (failures := tables.failures(members, f"{name}-failures")).rows:
-                chapter.blocks.append(failures)
-            made.append(chapter)
+        if suite in SUITE_CHAPTERS:
+            add(SUITE_CHAPTERS[suite](own, name := file_name(suite), styles), name)
+            continue
+        drawn = np.linspace(0, len(own) - 1, _MOST_CHAPTERS_DRAWN).round()
+        for place, group in enumerate(own):
+            name, looks = file_name(f"{suite}-{group.name}"), styles if place in drawn else {}
+            chapter = GROUP_CHAPTERS.get(suite, anytime.chapter)(group, name, looks, store)
+            chapter.blocks.extend([] if looks else [_NOT_DRAWN])
+            add(chapter, name)
     return made
 
 
@@ -66,6 +94,8 @@ def compose(manifest: Manifest, chapters: list[Chapter], store: Store) -> list[B
         Heading("The run", 3),
         *health.health(groups),
         Contents(),
+        Heading("Set-up"),
+        *method.set_up(manifest, groups),
         *sweeps.sections(manifest.plan.sweeps, groups),
         *([] if manifest.plan.sweeps else sizes.section(groups)),
         *body,
@@ -74,8 +104,6 @@ def compose(manifest: Manifest, chapters: list[Chapter], store: Store) -> list[B
         *(Listing(store.formal_model(g.instances[0]), f"{g.suite} · {g.name}") for g in groups),
         Heading("Method"),
         *method.rules(groups),
-        Heading("Set-up"),
-        *method.set_up(manifest, groups),
     ]
 
 

@@ -1,6 +1,6 @@
 """The look that all figures share, and each solver's colour and marker."""
 
-import io
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,28 +27,30 @@ _BUILT_IN = {
     "exact": ("#332288", "D"),
     "milp": ("#56B4E9", "d"),
     "nblea-exact": ("#009E73", "s"),
-    "nblea": ("#999933", "p"),
+    "nblea": ("#999933", "*"),
     "policy": ("#D55E00", "^"),
     "policy:samples=0": ("#E69F00", "v"),
     "matd3": ("#CC79A7", ">"),
     "maddpg": ("#882255", "<"),
     "fixed": ("#444444", "P"),
-    "demand": ("#8C6D31", "X"),
-    "equal": ("#888888", "h"),
-    "max-rate": ("#44AA99", "*"),
-    "random": ("#BBBBBB", "8"),
+    "demand": ("#8C6D31", "open s"),
+    "equal": ("#888888", "open o"),
+    "max-rate": ("#44AA99", "open ^"),
+    "random": ("#AAAAAA", "x"),
     "ppo": ("#D55E00", "^"),
     "ppo-paper": ("#CC79A7", ">"),
     "mdp": ("#0072B2", "o"),
     "trunk": ("#009E73", "s"),
     "peak": ("#E69F00", "D"),
     "fifo": ("#444444", "P"),
-    "rand1": ("#BBBBBB", "8"),
-    "rand2": ("#8C6D31", "X"),
+    "rand1": ("#AAAAAA", "x"),
+    "rand2": ("#8C6D31", "open s"),
 }
-"""So that a solver looks the same in every report."""
+"""So that a solver looks the same in every report. Markers alone tell them apart in grey."""
 _SPARE_COLOURS = ("#CC3311", "#AA4499", "#117733", "#EE3377", "#33BBEE", "#DDAA33", "#000000")
-_SPARE_MARKERS = "os^Dv<>PX"
+_SHAPES = "os^Dv<>PX*"
+_SPARE_MARKERS = (*_SHAPES, *(f"open {shape}" for shape in _SHAPES), *"x+")
+_MOST_LEGEND_ROWS, _LEGEND_ROW_IN, _LEGEND_COLUMN_IN = 30, 0.21, 2.5
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # A name may hold dollar signs.
     "svg.fonttype": "none",
@@ -70,13 +72,19 @@ _SETTINGS: dict[Any, Any] = {
 
 
 def solver_styles(groups: Iterable[Group]) -> Styles:
-    """For the solvers of one suite. The spare cycles differ in length, so looks repeat late."""
+    """For all solvers of a report."""
     labels = dict.fromkeys(trial.entrant.label for each in groups for trial, _ in each.finished)
     looks = {label: _BUILT_IN[label] for label in labels if label in _BUILT_IN}
     unused = {colour: None for colour, _ in _BUILT_IN.values()}.keys() - dict(looks.values())
-    spare = zip(cycle([*_SPARE_COLOURS, *sorted(unused)]), cycle(_SPARE_MARKERS))
+    taken = {marker for _, marker in looks.values()}
+    markers = [each for each in _SPARE_MARKERS if each not in taken]
+    spare = zip(cycle([*_SPARE_COLOURS, *sorted(unused)]), cycle(markers))
     looks |= {label: next(spare) for label in labels if label not in looks}
-    return {label: {"color": colour, "marker": marker} for label, (colour, marker) in looks.items()}
+    return {
+        label: {"color": colour, "marker": marker[-1]}
+        | ({"markerfacecolor": "white"} if marker.startswith("open") else {})
+        for label, (colour, marker) in looks.items()
+    }
 
 
 @contextmanager
@@ -95,7 +103,13 @@ def figure(height_in: float) -> Figure:
 
 def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
     handles, labels = zip(*entries, strict=True)
-    legend = figure.legend(handles, ["·"] * len(labels), loc="outside right upper")
+    across = math.ceil(len(labels) / _MOST_LEGEND_ROWS)
+    rows_in = _LEGEND_ROW_IN * (math.ceil(len(labels) / across) + 1)
+    figure.set_size_inches(
+        figure.get_figwidth() + _LEGEND_COLUMN_IN * (across - 1),
+        max(figure.get_figheight(), rows_in),
+    )
+    legend = figure.legend(handles, ["·"] * len(labels), loc="outside right upper", ncols=across)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(short(label))  # Passed to `legend`, one that starts with _ could be dropped.
 
@@ -112,22 +126,3 @@ def show_powers(axis: Axis) -> None:
         FuncFormatter(lambda value, _: f"{value:g}".replace("e-0", "e-").replace("-", "−"))
     )
     axis.set_minor_formatter(NullFormatter())
-
-
-def pdf(figure: Figure) -> bytes:
-    """With the layout that it was last drawn with."""
-    content = io.BytesIO()
-    with matplotlib.rc_context({"figure.constrained_layout.use": False}):
-        figure.set_layout_engine(None)  # With "none", matplotlib would still draw it twice.
-    figure.savefig(content, format="pdf", metadata={"CreationDate": None})
-    return content.getvalue()
-
-
-def svg(figure: Figure, name: str) -> bytes:
-    """The same file for the same figure, with references that differ from other figures'."""
-    content = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": name}):
-        figure.savefig(
-            content, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        )
-    return b"<svg" + content.getvalue().partition(b"<svg")[2]

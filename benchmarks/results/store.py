@@ -26,7 +26,6 @@ from rl.models import Record as ModelRecord
 PAGE, RESULTS, FIGURES, TABLES = "report.html", "results.csv", "figures", "tables"
 _MANIFEST, _TRIALS, _INSTANCES = "manifest.json", "trials.jsonl", "instances.jsonl"
 PAPER, _MODELS, _SOLUTIONS = "report.pdf", "models.jsonl", "solutions.jsonl"
-PAPER_CREATOR = f"slicebench, format {FORMAT}"
 _OUTPUTS = (PAGE, PAPER, RESULTS, FIGURES, TABLES, _TRIALS, _SOLUTIONS, _INSTANCES, _MODELS)
 
 
@@ -174,16 +173,6 @@ class Store:
             finally:
                 partial.unlink(missing_ok=True)
 
-    def has_paper(self) -> bool:
-        """One that a report wrote, and not a user's file of that name."""
-        path = self.folder / PAPER
-        return path.is_file() and PAPER_CREATOR.encode() in path.read_bytes()
-
-    def remove_paper(self) -> None:
-        if self.has_paper():
-            with writing(path := self.folder / PAPER):
-                path.unlink()
-
     def replace_all(self, subfolder: str, contents: Mapping[str, str | bytes]) -> None:
         """Write these files, and remove those from the last call that are not among them."""
         index = self.folder / f".{subfolder}"
@@ -192,5 +181,5 @@ class Store:
             self.write(f"{subfolder}/{name}", content)
         for path in (self.folder / subfolder).glob("*"):
             if path.name in outdated:
-                path.unlink()
+                path.unlink(missing_ok=True)
         self.write(index.name, "\n".join(contents))

@@ -70,7 +70,7 @@ def _server():
 
 
 class Command:
-    """A command in a process of its own. Without `figures`, the report's are left blank."""
+    """A command in a process of its own. Without `figures`, they and the PDF are left blank."""
 
     def __init__(self, command, *arguments, cwd=None, figures=False, largest_file_bytes=None):
         self._folder = tempfile.TemporaryDirectory()
@@ -88,7 +88,7 @@ class Command:
 
 
 def _serve(command, arguments, cwd, outputs, figures, largest_file_bytes):
-    from benchmarks.reporting import style
+    from benchmarks.reporting.formats import drawings, paper
 
     os.chdir(cwd)
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -97,7 +97,8 @@ def _serve(command, arguments, cwd, outputs, figures, largest_file_bytes):
     if largest_file_bytes:  # As on a full disk, a write beyond this fails.
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file_bytes,) * 2)
     if not figures:
-        style.svg = style.pdf = lambda *_: b""
+        drawings.files = lambda name, _: {f"{name}.svg": b"", f"{name}.pdf": b""}
+        paper.render = lambda *_: b""
     sys.exit(importlib.import_module(f"benchmarks.{command}").main(arguments))
 
 

@@ -82,11 +82,13 @@ def test_the_page_needs_no_other_file(fair):
 
 
 def test_every_figure_is_a_vector_pdf_and_every_table_latex_and_csv(fair, tmp_path):
+    assert (fair.out / "report.pdf").read_bytes().startswith(b"%PDF")
     for drawing in (fair.out / "figures").glob("*.svg"):
         content = drawing.with_suffix(".pdf").read_bytes()
         assert content.startswith(b"%PDF")
+        assert b"/MediaBox [ 0 0 244.8 " in content  # One column of 3.4 inches.
         assert b"/Type3" not in content
-        assert b"/Subtype /Image" not in content or "allocation" in drawing.name  # Its colour bar.
+        assert b"/Subtype /Image" not in content
     value = float(fair.table["mine"]["value"])
     assert f"mine & {value:.2f} & " in (fair.out / "tables/slicing-files-quality.tex").read_text()
     assert compiled_tables(fair.out, tmp_path) == len(list((fair.out / "tables").glob("*.csv")))

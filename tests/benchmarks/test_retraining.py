@@ -48,7 +48,7 @@ def learner_file(path, fault="pass"):
 
 
 def compare(folder, *arguments, code=0):
-    done = run("compare", "study.toml", "--no-pdf", "--out", "out", *arguments, cwd=folder)
+    done = run("compare", "study.toml", "--out", "out", *arguments, cwd=folder)
     assert done.returncode == code, done.stderr
     return SimpleNamespace(
         said=done.stderr,

@@ -18,7 +18,7 @@ from benchmarks.statistics.scores import Group
 from bilevel.slicing import SlicingProblem
 
 _MOST_USERS_NAMED = 30
-_POWER_SHADES = LinearSegmentedColormap.from_list("power", ["#8fb8d8", "#0b2545"])
+_POWER_SHADES = LinearSegmentedColormap.from_list("power", ["#8fb8d8", "#0b2545"], 64)
 
 
 def figures(group: Group, name: str, store: Store) -> list[Block]:
@@ -43,9 +43,9 @@ def figures(group: Group, name: str, store: Store) -> list[Block]:
 
 
 def _draw(problem: SlicingProblem, answer: Refereed) -> matplotlib.figure.Figure:
-    height_in = min(1.5 + 0.24 * problem.user_count, 6.5)
+    height_in = min(2.1 + 0.24 * problem.user_count, 6.5)
     figure = matplotlib.figure.Figure((style.WIDTH_IN, height_in))
-    grid, rates = figure.subplots(1, 2, sharey=True, width_ratios=(4.5, 1))
+    grid, rates = figure.subplots(1, 2, sharey=True, width_ratios=(3.5, 1))
     shades = ScalarMappable(Normalize(0, problem.cell.max_power_w), _POWER_SHADES)
     _draw_subchannels(grid, problem, answer, shades)
     _draw_rates(rates, problem, answer.verdict.metrics)
@@ -53,7 +53,9 @@ def _draw(problem: SlicingProblem, answer: Refereed) -> matplotlib.figure.Figure
     for axes in (grid, rates):
         for boundary in problem.cell.first_user[1:-1]:
             axes.axhline(boundary - 0.5, color="#888888", linewidth=0.7)
-    figure.colorbar(shades, ax=rates, label="Sub-channel power (W)", fraction=0.15, aspect=25)
+    bar = figure.colorbar(shades, ax=grid, label="Sub-channel power (W)", location="top", aspect=40)
+    assert bar.solids is not None
+    bar.solids.set(rasterized=False, edgecolor="face")
     return figure
 
 
@@ -69,7 +71,7 @@ def _draw_subchannels(
         used, 0.8, 0.86, np.array(users) - 0.4, color=colours, edgecolor=colours, linewidth=0.4
     )
     axes.set(xlabel="Sub-channel", xlim=(-0.6, problem.subchannel_count - 0.4))
-    axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     axes.grid(False, axis="x")
 
 
@@ -88,16 +90,15 @@ def _label_users(axes: Axes, problem: SlicingProblem, budgets_w: list[float]) ->
     first_user = problem.cell.first_user
     users = np.arange(problem.user_count if problem.user_count <= _MOST_USERS_NAMED else 0)
     members = users - first_user[problem.slice_of_user[users]]
-    axes.set_yticks(users, [f"user {member}" for member in members])
-    axes.set_ylabel("" if len(users) else "Users")
+    axes.set_yticks(users, list(map(str, members)))
     axes.set_ylim(problem.user_count - 0.5, -0.5)
     slices = axes.secondary_yaxis("left")
     slices.set_yticks(
         (first_user[:-1] + first_user[1:] - 1) / 2,
         [
-            f"{short(each.name, 16)}, {budget_w:.3g} W"
+            f"{short(each.name, 12)}\n{budget_w:.3g} W"
             for each, budget_w in zip(problem.file.slices, budgets_w, strict=True)
         ],
         fontweight="bold",
     )
-    slices.tick_params(length=0, pad=52 if len(users) else 22)
+    slices.tick_params(length=0, pad=20 if len(users) else 4)

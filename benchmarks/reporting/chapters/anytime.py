@@ -12,7 +12,7 @@ from benchmarks.statistics.scores import Group
 def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chapter:
     quality = tables.quality(group, f"{name}-quality")
     blocks: list[Block] = []
-    if any(standing.answered.any() for standing in group.standings):
+    if styles and any(standing.answered.any() for standing in group.standings):
         blocks.append(plots.quality_against_time(group, f"{name}-time", styles))
         blocks += plots.closing_the_gap(group, f"{name}-bounds", styles)
     if group.standings:
@@ -23,7 +23,8 @@ def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chap
             *profiles.blocks(group, name, styles),
             tables.effort(group, f"{name}-effort"),
         ]
-    if claiming := [each for each in group.standings if not np.isnan(each.claims).all()]:
+    claiming = [each for each in group.standings if not np.isnan(each.claims).all()]
+    if styles and claiming:
         blocks.append(plots.claims_against_verdicts(group, claiming, f"{name}-claims", styles))
     brief = f"{findings.winner(group)} {findings.distance(group)}"
     return Chapter([group], brief, findings.findings(group), blocks, quality)

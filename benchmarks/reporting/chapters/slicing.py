@@ -24,7 +24,8 @@ def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chap
         made.findings.append(Paragraph(text, "The paper's MATD3."))
     if responding := [s for s in group.standings if any(r.own_follower_values for r in s.records)]:
         made.blocks.append(_followers(responding, _slice_names(group, store), f"{name}-followers"))
-    made.blocks.extend(allocation.figures(group, f"{name}-allocation", store))
+    if styles:
+        made.blocks.extend(allocation.figures(group, f"{name}-allocation", store))
     return made
 
 

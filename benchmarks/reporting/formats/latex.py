@@ -4,9 +4,15 @@ import re
 from collections.abc import Iterable
 
 from benchmarks.reporting.blocks import Column, Table
+from benchmarks.reporting.formats import letters
 from benchmarks.results.manifest import FORMAT
 
 _LONG_TEXT = 30
+_MOST_ROWS = 50
+"""On one page. A longer table goes on in another float."""
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho"
+_GREEK += " varsigma sigma tau upsilon phi chi psi omega"
+_GREEK += " Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 _COMMANDS = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
     "\\": r"\textbackslash{}",
@@ -17,7 +23,14 @@ _COMMANDS = {
     "|": r"\textbar{}",
     "[": "{[}",  # At the start of a row, these two would be arguments of the line break.
     "*": "{*}",
+    **{
+        letter: f"$\\{name}$"
+        for letter, name in zip("αβγδεζηθικλμνξπρςστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK.split(), strict=True)
+    },
     "−": "$-$",
+    "≤": r"$\le$",
+    "≥": r"$\ge$",
+    "≈": r"$\approx$",
     "↑": r"$\uparrow$",
 }
 _KNOWN_TO_LATEX = "°±µ×·–—…†‡§¶“”‘’äöüÄÖÜßáéíóúàèìòùâêîôûçñåøÉ"
@@ -47,34 +60,40 @@ def table(block: Table) -> str:
     ]
     label = re.sub(r"[^a-z0-9.-]", "-", block.name)
     caption = escaped(f"{block.caption} {block.note}".strip())
-    return "\n".join(
-        [
-            f"% slicebench, format {FORMAT}. Needs \\usepackage{{booktabs}}.",
-            r"\begin{table*}",
+    lines = [
+        f"% slicebench, format {FORMAT}. Needs \\usepackage{{booktabs}}.",
+        r"\providecommand{\otherletters}[2]{#2}",
+    ]
+    for first in range(0, len(rows) or 1, _MOST_ROWS):
+        lines += [
+            r"\clearpage" * (first > 0) + r"\begin{table*}",
             r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-            f"\\caption{{{caption}}}",
-            f"\\label{{tab:{label}}}",
+            r"(continued)\par" if first else f"\\caption{{{caption}}}\\label{{tab:{label}}}",
             f"\\begin{{tabular}}{{{layout}}}",
             r"\toprule",
             _row(titles),
             r"\midrule",
-            *rows,
+            *rows[first : first + _MOST_ROWS],
             r"\bottomrule",
             r"\end{tabular}",
-            "\\end{table*}\n",
+            r"\end{table*}",
         ]
-    )
+    return "\n".join([*lines, ""])
 
 
 def escaped(text: str) -> str:
-    """Text that pdfLaTeX prints. A letter that it lacks is written as its code point."""
-    return "".join(map(_character, " ".join(text.split()))).replace("--", "-{}-")
+    """Text that pdfLaTeX prints. For letters that it lacks, `\\otherletters` gives code points."""
+    parts = [
+        f"\\otherletters{{{''.join(filter(str.isprintable, run))}}}{{{code_points}}}"
+        if code_points
+        else "".join(_COMMANDS.get(letter, letter) for letter in run)
+        for run, code_points in letters.runs(" ".join(text.split()), _is_known)
+    ]
+    return re.sub("-(?=-)", "-{}", "".join(parts))
 
 
-def _character(character: str) -> str:
-    if (character.isascii() and character.isprintable()) or character in _KNOWN_TO_LATEX:
-        return _COMMANDS.get(character, character)
-    return _COMMANDS.get(character, f"(U+{ord(character):04X})")
+def _is_known(letter: str) -> bool:
+    return " " <= letter <= "~" or letter in _KNOWN_TO_LATEX or letter in _COMMANDS
 
 
 def _wrapped(lines: list[str]) -> str:

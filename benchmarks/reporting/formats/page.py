@@ -5,25 +5,13 @@ from collections.abc import Mapping
 import jinja2
 
 from benchmarks.reporting.blocks import Block
-from benchmarks.reporting.wording import NAME_END, NAME_START, budgets, counted
-from benchmarks.results.manifest import FORMAT, Manifest
-
-TITLE = "A refereed comparison of solvers"
+from benchmarks.reporting.wording import NAME_END, NAME_START
+from benchmarks.results.manifest import FORMAT
 
 
-def subtitle(manifest: Manifest) -> str:
-    plan = manifest.plan
-    facts = [
-        counted(len(plan.entrants), "solver"),
-        counted(len(plan.instances), "instance"),
-        counted(len(plan.seeds), "seed"),
-        budgets(plan),
-        manifest.started[:10],
-    ]
-    return " · ".join(facts)
-
-
-def render(blocks: list[Block], figure_files: Mapping[str, bytes], manifest: Manifest) -> str:
+def render(
+    blocks: list[Block], figure_files: Mapping[str, bytes], title: str, subtitle: str
+) -> str:
     """The figures' SVG goes in as it is. All other text is escaped."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -37,7 +25,7 @@ def render(blocks: list[Block], figure_files: Mapping[str, bytes], manifest: Man
         drawing=lambda figure: figure_files[f"{figure.name}.svg"].decode(),
         name_start=NAME_START,
         name_end=NAME_END,
-        title=TITLE,
-        subtitle=subtitle(manifest),
+        title=title,
+        subtitle=subtitle,
         format=FORMAT,
     )

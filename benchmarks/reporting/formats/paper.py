@@ -7,11 +7,10 @@ from collections import Counter
 import numpy as np
 from matplotlib.backends.backend_pdf import PdfPages
 
-from benchmarks.reporting.blocks import Block, Contents, Figure, Heading, Listing, Paragraph, Table
-from benchmarks.reporting.formats import page, resizing
+from benchmarks.reporting.blocks import Block, Figure, Heading, Listing, Paragraph, Table
+from benchmarks.reporting.formats import letters, resizing
 from benchmarks.reporting.formats.sheets import WIDTH, Font, Sheets
-from benchmarks.results.manifest import Manifest
-from benchmarks.results.store import PAPER_CREATOR
+from benchmarks.results.manifest import FORMAT
 from bilevel.variables import Floats
 
 _BODY, _CAPTION, _CODE = Font(9, "DejaVu Serif"), Font(7.5), Font(6.5, "DejaVu Sans Mono")
@@ -22,25 +21,18 @@ _UNDER_A_HEADING = 90.0
 _MOST_CELL_LINES = 30
 
 
-def render(blocks: list[Block], manifest: Manifest) -> bytes:
-    """Call it inside `style.applied`, and last, since it resizes the figures."""
+def render(blocks: list[Block], title: str, subtitle: str) -> bytes:
+    """Call it inside `style.applied`. It leaves the figures resized."""
     content = io.BytesIO()
-    about = {"Title": page.TITLE, "Creator": PAPER_CREATOR, "CreationDate": None}
+    about = {"Title": title, "Creator": f"slicebench, format {FORMAT}", "CreationDate": None}
     with PdfPages(content, metadata=about) as file:
         sheets, counts = Sheets(file), Counter[str]()
-        opening: list[Block] = [Heading(page.TITLE, 1), Paragraph(page.subtitle(manifest))]
-        for block in [*opening, *_set_up_before_results(blocks)]:
+        opening: list[Block] = [Heading(title, 1), Paragraph(subtitle)]
+        for block in [*opening, *blocks]:
             counts[kind := type(block).__name__] += 1
             _set(sheets, block, f"{kind} {counts[kind]}.")
         sheets.finish_page()
     return content.getvalue()
-
-
-def _set_up_before_results(blocks: list[Block]) -> list[Block]:
-    """The last section takes the place of the contents."""
-    contents = next(place for place, block in enumerate(blocks) if isinstance(block, Contents))
-    last = max(place for place, block in enumerate(blocks) if isinstance(block, Heading))
-    return [*blocks[:contents], *blocks[last:], *blocks[contents + 1 : last]]
 
 
 def _set(sheets: Sheets, block: Block, number: str) -> None:
@@ -54,7 +46,7 @@ def _set(sheets: Sheets, block: Block, number: str) -> None:
         case Listing(text, title):
             _paragraph(sheets, title, "", _CAPTION)
             most = int(WIDTH / _CODE.width("m"))
-            for line in _CODE.printable(text).splitlines():
+            for line in letters.printable(text).splitlines():
                 sheets.lines(textwrap.wrap(line, most) or [""], _CODE)
         case Figure(_, caption, drawing):
             resizing.to_page(drawing)
@@ -120,7 +112,9 @@ def _widths(table: Table, rows: list[list[list[tuple[str, Font]]]]) -> Floats:
     for place, column in enumerate(table.columns):
         parts = [(word, _TITLE) for word in column.title.split()]
         parts += [part for row in rows for part in row[place]]
-        wanted[place] += max((font.width(font.printable(text)) for text, font in parts), default=0)
+        wanted[place] += max(
+            (font.width(letters.printable(text)) for text, font in parts), default=0
+        )
     room = WIDTH - _GAP * (len(wanted) - 1)
     rising = np.sort(wanted)
     caps = (room - rising.cumsum() + rising) / np.arange(len(rising), 0, -1)

@@ -7,13 +7,13 @@ from matplotlib.artist import Artist
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
-from benchmarks.reporting.formats.resizing import PAGE_IN
+from benchmarks.reporting.formats import letters
+from benchmarks.reporting.formats.resizing import PAGE_IN, keep_layout
 from benchmarks.reporting.style import INK
-from benchmarks.reporting.wording import NAME_END, NAME_START
 
 _POINTS_PER_INCH = 72
 WIDTH = PAGE_IN * _POINTS_PER_INCH
@@ -23,7 +23,7 @@ _LEFT = (_PAPER_WIDTH - WIDTH) / 2
 
 class Font(NamedTuple):
     size: float
-    family: str = "DejaVu Sans"
+    family: str = letters.SHIPPED
     weight: str = "normal"
 
     @property
@@ -33,16 +33,10 @@ class Font(NamedTuple):
     def width(self, text: str) -> float:
         return sum(_width(self, character) for character in text)
 
-    def printable(self, text: str) -> str:
-        """A letter that the font lacks is written as its code point."""
-        known = _letters(self)
-        text = text.replace(NAME_START, "").replace(NAME_END, "")
-        return "".join(c if c.isspace() or ord(c) in known else f"(U+{ord(c):04X})" for c in text)
-
     def wrapped(self, text: str, width: float, indent: float = 0) -> list[str]:
         """Broken at spaces, and inside a word only if that is too wide by itself."""
         lines, room = [""], width - indent
-        for word in self.printable(text).split():
+        for word in letters.printable(text).split():
             for place, piece in enumerate([word] if self.width(word) <= width else word):
                 joined = " " * (place == 0 and bool(lines[-1])) + piece
                 if self.width(joined) > room + 1e-6:
@@ -54,21 +48,16 @@ class Font(NamedTuple):
 
 
 @functools.cache
-def _properties(font: Font) -> FontProperties:
-    return FontProperties(family=[font.family, "DejaVu Sans"], size=font.size, weight=font.weight)
-
-
-@functools.cache
-def _letters(font: Font) -> set[int]:
-    faces = font, font._replace(family="DejaVu Sans")
-    return {code for face in faces for code in get_font(findfont(_properties(face))).get_charmap()}
+def _properties(font: Font, families: tuple[str, ...]) -> FontProperties:
+    return FontProperties(family=[font.family, *families], size=font.size, weight=font.weight)
 
 
 @functools.cache
 def _width(font: Font, character: str) -> float:
     """Between two others, so that its side bearings count."""
+    properties = _properties(font, letters.families(character))
     with_it, without = (
-        text_to_path.get_text_width_height_descent(text, _properties(font), False)[0]
+        text_to_path.get_text_width_height_descent(text, properties, False)[0]
         for text in (f"|{character}|", "||")
     )
     return with_it - without
@@ -88,7 +77,8 @@ class _Page(Artist):
         context: Any = renderer.new_gc()
         context.set_foreground(INK)
         for x, y, text, font in self.texts:
-            renderer.draw_text(context, x, y, text, _properties(font), 0)
+            properties = _properties(font, letters.families(text))
+            renderer.draw_text(context, x, y, letters.left_to_right(text), properties, 0)
         context.restore()
 
 
@@ -100,7 +90,7 @@ class Sheets:
     def _begin(self) -> None:
         inches = _PAPER_WIDTH / _POINTS_PER_INCH, _PAPER_HEIGHT / _POINTS_PER_INCH
         self._paper, self._page = Figure(inches, _POINTS_PER_INCH), _Page()
-        self._paper.set_layout_engine("none")
+        keep_layout(self._paper)
         self._paper.add_artist(self._page)
         self._height = _PAPER_HEIGHT - _MARGIN
 
@@ -139,10 +129,6 @@ class Sheets:
     def figure(self, figure: Figure, below: float) -> None:
         """A figure as wide as the text, on the same page as so much below it."""
         figure.set_dpi(_POINTS_PER_INCH)
-        figure.draw_without_rendering()
-        figure.set_layout_engine("none")
-        for artist in figure.findobj(lambda artist: artist.get_rasterized()):
-            artist.set_rasterized(False)
         height = figure.get_figheight() * _POINTS_PER_INCH
         self.reserve(height + below)
         self.advance(height)

@@ -31,7 +31,7 @@ def summarise(chapter: Chapter) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 2 * _LONGEST_TEXT  # A file or a pipe gets whole lines.
-    console.print(chapter.title, style="bold")
+    console.print(short(chapter.title, _LONGEST_TEXT), style="bold")
     if table.rows:
         console.print(shown)
     console.print(f"{table.note}\n" if table.note else "")

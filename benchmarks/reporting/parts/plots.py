@@ -18,6 +18,7 @@ from bilevel.variables import Floats
 SMALLEST_ERROR = 1e-12
 _MOST_CONTENDERS = 5
 _CLOSE_UP = 0.03
+_MOST_POINTS = 200
 
 
 def quality_against_time(group: Group, name: str, styles: style.Styles) -> Figure:
@@ -35,7 +36,7 @@ def quality_against_time(group: Group, name: str, styles: style.Styles) -> Figur
         look, share = styles[standing.label], standing.answered.mean(axis=0)
         mean, low, high = _curve(standing)
         line = draw_curve(quality, standing, styles, mean, low, high)
-        answered.plot(times_s, share, color=look["color"], linewidth=1.0)
+        answered.plot(times_s, share, linewidth=1.0, markevery=[int(share.argmax())], **look)
         marks = " *" * bool(standing.uncertified)
         marks += " †" * (standing.instance_count < len(group.instances))
         entries.append((line, standing.label + marks))
@@ -119,8 +120,8 @@ def closing_the_gap(group: Group, name: str, styles: style.Styles) -> list[Figur
     entries: list[tuple[Artist, str]] = []
     shown: list[float] = []
     for standing, means in bounds.items():
-        look = styles[standing.label]
-        (line,) = axes.plot(group.checkpoints_s, means, "--", markerfacecolor="white", **look)
+        look = styles[standing.label] | {"markerfacecolor": "white"}
+        (line,) = axes.plot(group.checkpoints_s, means, "--", **look)
         entries.append((line, f"bound of {standing.label}"))
         shown += [*means]
     certified = [each for each in whole if each.answered[:, -1].all() and not each.uncertified]
@@ -149,12 +150,16 @@ def claims_against_verdicts(
     figure = matplotlib.figure.Figure((style.WIDTH_IN * 0.75, 4.0))
     axes = figure.subplots()
     entries: list[tuple[Artist, str]] = []
-    shown = []
+    shown, thinned = [], False
     for standing in claiming:
         made = ~np.isnan(standing.claims)
         earned, claimed = standing.scores[made, -1], standing.claims[made]
+        if len(earned) > _MOST_POINTS:
+            evenly = np.linspace(0, len(earned) - 1, _MOST_POINTS).round().astype(int)
+            kept = np.argsort(claimed - earned)[evenly]
+            earned, claimed, thinned = earned[kept], claimed[kept], True
         (points,) = axes.plot(earned, claimed, **styles[standing.label])
-        points.set(linestyle="none", alpha=0.75, markeredgewidth=0, markersize=6)
+        points.set(linestyle="none", alpha=0.8)
         entries.append((points, standing.label))
         shown += [earned, claimed]
     limits = _limits(np.concatenate(shown))
@@ -166,6 +171,11 @@ def claims_against_verdicts(
         f"{'above' if group.sign > 0 else 'below'} the line claims more than its decision earns "
         "once the followers answer in their own interest."
     )
+    if thinned:
+        caption += (
+            f" At most {_MOST_POINTS} trials of a solver are drawn, spread evenly from its least "
+            "excess to its greatest."
+        )
     if "milp" in (standing.label for standing in claiming):
         caption += (
             " Besides its bound, milp reports a decision. Its claim is the response in its "

@@ -26,7 +26,11 @@ def blocks(group: Group, name: str, styles: style.Styles) -> list[Block]:
     if few or len(group.standings) < 2 or group.knows_optimum:
         return []
     shortfalls = Shortfalls(group)
+    table = _expected_times(group, shortfalls, f"{name}-expected-time")
+    return [*(_figures(group, shortfalls, name, styles) if styles else []), table]
 
+
+def _figures(group: Group, shortfalls: Shortfalls, name: str, styles: style.Styles) -> list[Figure]:
     def within(standing: Standing) -> Floats:
         return (shortfalls.over_time(standing)[:, -1:] <= _TOLERANCES).mean(axis=0)
 
@@ -43,11 +47,10 @@ def blocks(group: Group, name: str, styles: style.Styles) -> list[Block]:
         "targets": "The share of targets that the latest recommendation meets. Each trial has "
         f"these shortfalls from the best value found as targets: {listed(_target_names())}.",
     }
-    figures = [
+    return [
         Figure(f"{name}-{part}", caption, axes.get_figure(), folded=True)  # type: ignore[arg-type]
         for (part, caption), axes in zip(captions.items(), (profile, timed), strict=True)
     ]
-    return [*figures, _expected_times(group, shortfalls, f"{name}-expected-time")]
 
 
 def _percent(share: float) -> str:
@@ -67,7 +70,8 @@ def _shares(
     spacing = max(len(places) // 4, 1)
     for rank, each in enumerate(group.standings):
         (line,) = axes.step(places, shares(each), where="post", **styles[each.label])
-        line.set(markevery=(rank * (spacing // 5 + 1) % spacing, spacing), zorder=3 - rank / 1e3)
+        marked = range(rank * (spacing // 5 + 1) % spacing, len(places), spacing)
+        line.set(markevery=[*marked, len(places) - 1], zorder=3 - rank / 1e3)
         entries.append((line, each.label + " †" * (each.instance_count < len(group.instances))))
     axes.set(xscale="log", ylim=(-0.03, 1.03))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

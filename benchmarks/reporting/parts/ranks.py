@@ -15,7 +15,11 @@ from benchmarks.statistics.scores import Group
 
 def diagrams(group: Group, name: str, styles: style.Styles) -> list[Figure]:
     """There is none without the data for Friedman's test."""
-    if len(group.standings) < 3 or len(group.standings[0].final) < inference.FEWEST_UNITS:
+    if (
+        not styles
+        or len(group.standings) < 3
+        or len(group.standings[0].final) < inference.FEWEST_UNITS
+    ):
         return []
     ranks = inference.friedman(
         pd.DataFrame({s.label: group.sign * s.final for s in group.standings})

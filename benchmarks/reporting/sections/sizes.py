@@ -36,7 +36,8 @@ def section(groups: list[Group]) -> list[Block]:
         return []
     sized.sort(key=lambda group: math.prod(_dimensions(group)))
     points = [_point(standing) for group in sized for standing in group.standings]
-    return [Heading("Quality and time against size"), _figure(sized, points), _table(sized, points)]
+    figure = _figure(sized, points, style.solver_styles(groups))
+    return [Heading("Quality and time against size"), figure, _table(sized, points)]
 
 
 def _dimensions(group: Group) -> tuple[int, ...]:
@@ -67,10 +68,9 @@ def _time_to(record: Record, target: float) -> float:
     return next(reaching, math.inf)
 
 
-def _figure(groups: list[Group], points: list[Row]) -> Figure:
+def _figure(groups: list[Group], points: list[Row], styles: style.Styles) -> Figure:
     figure = matplotlib.figure.Figure((style.WIDTH_IN, 7.0))
     quality, first, good = figure.subplots(3, sharex=True, height_ratios=(3, 2, 2))
-    styles = style.solver_styles(groups)
     entries: list[tuple[Artist, str]] = []
     largest_first = pd.DataFrame(sorted(points, key=lambda point: -point["size"]))
     for label, own in largest_first.groupby("solver", sort=False):

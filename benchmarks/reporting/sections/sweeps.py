@@ -55,7 +55,7 @@ def sections(sweeps: Sequence[Sweep], groups: list[Group]) -> list[Block]:
             if (group := by_name.get((point.suite, point.group))) and group.standings:
                 series[index, point.suite, point.of].append((point, group))
     for count, ((index, suite, base), points) in enumerate(series.items(), 1):
-        styles = style.solver_styles(group for group in groups if group.suite == suite)
+        styles = style.solver_styles(groups)
         parameter = sweeps[index].parameter
         blocks.append(Heading(f"{suite} · {base} against {parameter}"))
         blocks += _section(f"sweep{count}", parameter, points, styles)

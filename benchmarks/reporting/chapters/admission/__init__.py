@@ -18,7 +18,7 @@ def chapter(group: Group, name: str, styles: style.Styles, store: Store) -> Chap
     if group.standings:
         blocks += [earned, *paired.tables(group, f"{name}-paired")]
         blocks += [*ranks.diagrams(group, f"{name}-ranks", styles), spent]
-    if any(standing.answered.any() for standing in group.standings):
+    if styles and any(standing.answered.any() for standing in group.standings):
         blocks.append(plots.revenue(group, f"{name}-revenue", styles))
         blocks += plots.occupancy(group, problem, f"{name}-occupancy", store)
     brief, found = findings.brief(group), findings.findings(group, problem)

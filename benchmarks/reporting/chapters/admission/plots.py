@@ -33,8 +33,8 @@ def revenue(group: Group, name: str, styles: style.Styles) -> Figure:
     _draw_split(split, standings)
     style.add_legend(figure, _draw_speed(speed, standings, styles))
     caption = (
-        "Left: the mean income, and the penalty for refused scale requests. The black mark is "
-        "what remains as revenue. Right: mean revenue, with its "
+        "First: the mean income, and the penalty for refused scale requests. The black mark is "
+        "what remains as revenue. Second: mean revenue, with its "
         f"{inference.CONFIDENCE:.0%} interval, against the median time per decision."
     )
     return Figure(name, caption, figure)
