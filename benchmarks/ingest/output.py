@@ -1,18 +1,13 @@
-"""What both kinds of ingest write and say."""
+"""What both kinds of ingest write."""
 
-import json
 import shlex
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from bilevel.errors import InputError
 from bilevel.files import Schema
-from bilevel.tables import Table
-from bilevel.variables import Flags
 
 
 @contextmanager
@@ -32,23 +27,9 @@ def new_folder(out: Path) -> Iterator[Path]:
 
 
 def write_problem(path: Path, file: Schema) -> None:
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(json.dumps(file.model_dump(exclude_defaults=True)) + "\n")
+    path.write_text(file.model_dump_json(exclude_defaults=True) + "\n", "utf-8")
 
 
-def sift(path: Path, table: Table, faults: Mapping[str, Flags]) -> tuple[Flags, list[str]]:
-    """The rows with none of the faults, and an account of the file. A row's first fault counts."""
-    kept, skipped = np.ones(len(table), bool), []
-    for why, flags in faults.items():
-        if (hit := flags & kept).any():
-            first = table.cells.index[hit.argmax()]
-            skipped.append(f"{hit.sum():,} with {why} (first in row {first})")
-            kept &= ~hit
-    account = f"{kept.sum():,} of {len(table):,} rows used; skipped {', '.join(skipped) or 'none'}"
-    if not kept.any():
-        raise InputError(f"expected rows with values; {account}")
-    return kept, [f"{path}: {table.describe()}", f"  {account}"]
-
-
-def compare_command(problems: Path) -> str:
-    return f"python -m benchmarks.compare --problems {shlex.quote(str(problems))}"
+def command(module: str, option: str, path: Path) -> str:
+    """A line to copy, for the next step."""
+    return f"  python -m {module} {option} {shlex.quote(str(path))}"

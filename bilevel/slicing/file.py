@@ -4,11 +4,22 @@ from typing import Annotated, Final, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from bilevel.errors import InputError, blaming
 from bilevel.files import Schema
 from bilevel.seeds import Purpose
 
 FORMAT: Final = 1
-MOST_SUBCHANNELS, MOST_USERS, MOST_GAINS = 4096, 10_000, 2_000_000
+MOST_SUBCHANNELS, MOST_USERS, MOST_GAINS = 4096, 10_000, 10_000_000
+
+
+def refuse_too_large(users: int, subchannels: int) -> None:
+    for what, count, most in [
+        ("sub-channels", subchannels, MOST_SUBCHANNELS),
+        ("users", users, MOST_USERS),
+        ("gains, users × sub-channels", users * subchannels, MOST_GAINS),
+    ]:
+        if count > most:
+            raise InputError(f"expected at most {most:,} {what}, got {count:,}")
 
 ObjectiveName = Literal["paper", "proportional-fair", "max-min"]
 
@@ -70,13 +81,8 @@ class SlicingFile(Schema):
             )
         subchannels = len(self.slices[0].users[0].gain_db)
         users = sum(len(network_slice.users) for network_slice in self.slices)
-        for what, count, most in [
-            ("sub-channels", subchannels, MOST_SUBCHANNELS),
-            ("users", users, MOST_USERS),
-            ("gains, users × sub-channels", users * subchannels, MOST_GAINS),
-        ]:
-            if count > most:
-                raise ValueError(f"slices: expected at most {most:,} {what}, got {count:,}")
+        with blaming("slices"):
+            refuse_too_large(users, subchannels)
         for slice_index, network_slice in enumerate(self.slices):
             for user_index, user in enumerate(network_slice.users):
                 if len(user.gain_db) != subchannels:

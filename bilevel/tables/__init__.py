@@ -1,6 +1,6 @@
 """The one reader of delimited text: trace CSVs, request logs and channel tables."""
 
-from bilevel.tables.layout import Spelling
-from bilevel.tables.table import Table, read_table
+from bilevel.tables.reading import read_header, read_table
+from bilevel.tables.table import Spelling, Table
 
-__all__ = ["Spelling", "Table", "read_table"]
+__all__ = ["Spelling", "Table", "read_header", "read_table"]

@@ -1,14 +1,16 @@
-"""Tune the split of `fixed` on a preset's training instances, and store it beside the rule."""
+"""Tune the split of `fixed` on training instances, and print the solver that uses it."""
 
 import argparse
+import shlex
 import sys
+from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
 from scipy.optimize import differential_evolution
 
 import bilevel
-from bilevel.catalog import PRESETS
+from bilevel import InputError, catalog
 from bilevel.slicing import SlicingProblem
 from bilevel.variables import Floats
 from solvers.rules.fixed import FORMAT, SPLITS_FOLDER, Split, apply_split
@@ -35,12 +37,22 @@ def mean_values(problems: list[SlicingProblem], candidates: Floats) -> Floats:
     return total / len(problems)
 
 
+def _training_instances(source: str, seed: int, count: int | None) -> list[SlicingProblem]:
+    problem = bilevel.load(source)
+    draw = catalog.generator(problem)
+    if not isinstance(problem, SlicingProblem) or draw is None:
+        raise InputError(
+            f"{source}: expected a slicing preset, or a recording that has training blocks"
+        )
+    affordable = _GAINS // problem.cell.snr_per_w.size
+    count = count or int(np.clip(affordable, _FEWEST_INSTANCES, _MOST_INSTANCES))
+    return [cast(SlicingProblem, draw(seed, index, "train")) for index in range(count)]
+
+
 def tune(
-    preset: str, seed: int, instances: int | None = None, generations: int = _GENERATIONS
+    source: str, seed: int, instances: int | None = None, generations: int = _GENERATIONS
 ) -> Split:
-    gains = cast(SlicingProblem, bilevel.load(preset)).cell.snr_per_w.size
-    instances = instances or int(np.clip(_GAINS // gains, _FEWEST_INSTANCES, _MOST_INSTANCES))
-    problems = cast(list[SlicingProblem], bilevel.instances(preset, instances, seed, "train"))
+    problems = _training_instances(source, seed, instances)
     slices = problems[0].slice_count
     found = differential_evolution(
         lambda columns: -mean_values(problems, columns.T),
@@ -57,26 +69,39 @@ def tune(
     decision = problems[0].solution(_decisions(problems[0], found.x[np.newaxis])[0])
     return Split(
         format=FORMAT,
-        preset=preset,
-        command=f"python -m solvers.rules.tune_fixed {preset} --seed {seed}",
+        preset=source,
+        command=f"python -m solvers.rules.tune_fixed --problem {shlex.quote(source)} --seed {seed}",
         seed=seed,
+        is_capped=problems[0].file.max_spectral_efficiency is not None,
         subchannels=[decision["slice_of_subchannel"].count(n) for n in range(slices)],
         power_w=decision["slice_power_w"],
         mean_training_value=float(-found.fun),
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("preset", choices=PRESETS)
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    if arguments.seed < 0:
-        parser.error(f"--seed: expected a whole number from 0, got {arguments.seed}")
-    print("Tuning on training instances; this takes a few minutes at most.", file=sys.stderr)
-    text = tune(arguments.preset, arguments.seed).model_dump_json(indent=2)
-    (SPLITS_FOLDER / f"{arguments.preset}.json").write_text(text + "\n")
-    print(text)
+def solver_of(split: Split) -> str:
+    subchannels, power = (
+        "/".join(f"{n:.6g}" for n in own) for own in (split.subchannels, split.power_w)
+    )
+    return f"fixed:subchannels={subchannels},power={power}"
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("python -m solvers.rules.tune_fixed", description=__doc__)
+    parser.add_argument("--problem", required=True, help="a preset, or a recording's folder")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    parser.add_argument("--store", action="store_true", help="make it the preset's own split")
+    args = parser.parse_args(argv)
+    if args.store and args.problem not in catalog.PRESETS:
+        parser.error(f"--store: expected a preset, got {args.problem!r}")
+    print("Tuning on training instances, which takes a minute or more.", file=sys.stderr)
+    try:
+        split = tune(args.problem, args.seed)
+    except InputError as error:
+        parser.error(str(error))
+    if args.store:
+        (SPLITS_FOLDER / f"{args.problem}.json").write_text(split.model_dump_json(indent=2) + "\n")
+    print(solver_of(split))
 
 
 if __name__ == "__main__":

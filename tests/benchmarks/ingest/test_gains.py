@@ -9,7 +9,7 @@ GAINS = [[[-80, -81], [-90, -91]], [[-82, -83], [-92, -93]]]
 LONG = "t,ue,prb,g\n" + "".join(
     f"{t},{ue},{prb},{GAINS[t][u][k]}\n"
     for t in (1, 0)
-    for u, ue in enumerate("yx")
+    for u, ue in [(1, "y"), (0, "x")]
     for k, prb in [(1, 10), (0, 2)]
 )
 IN_DB = "gains --quantity gain --unit db "
@@ -27,19 +27,20 @@ def gains(folder="out"):
     ("options", "texts"),
     [
         ("--value g --time t --user ue --subchannel prb", [LONG]),
-        ("--value g* --user ue", ["ue,g2,g10\ny,-80,-81\nx,-90,-91\ny,-82,-83\nx,-92,-93\n"]),
+        ("--value g* --user ue", ["ue,g10,g2\ny,-91,-90\nx,-81,-80\ny,-93,-92\nx,-83,-82\n"]),
         ("--value a b --rows snapshots", ["a,b\n-80,-81\n-82,-83\n", "b;a\n-91;-90\n-93;-92\n"]),
+        ("--value * --no-header --rows snapshots", ["-80 -81\n-82 -83\n", "-90;-91\n-92;-93\n"]),
         ("--value a b --rows snapshots --stretches 2", ["a,b\n-80,-81\n-82,-83\n-90,-91\n-92,-93"]),
         (
             "--value * --wide users --subchannel k --time t",
-            ["t,k,y,x\n0,0,-80,-90\n0,1,-81,-91\n1,0,-82,-92\n1,1,-83,-93\n"],
+            ["t,k,y,x\n0,-2,-90,-80\n0,-1,-91,-81\n1,-2,-92,-82\n1,-1,-93,-83\n"],
         ),
     ],
 )
 def test_every_shape_of_table_gives_the_same_cells(ingest, options, texts):
     ingest(f"{IN_DB} --template paper {options}", *texts)
     assert gains() == GAINS
-    assert cells()[0].file.total_power_w == pytest.approx(1.2)
+    assert cells()[0].file.total_power_w == 12
 
 
 @pytest.mark.parametrize(
@@ -72,12 +73,18 @@ def test_intervals_align_users_and_slices_are_named(ingest):
     assert [each.name for each in cells()[0].file.slices] == ["eMBB", "uRLLC"]
 
 
-def test_blocks_part_training_from_testing(ingest):
-    text = "g\n" + "".join(f"{-n}\n" for n in range(9))
-    printed = ingest(IN_DB + "--value g --blocks 3 --train-blocks 1", text)
-    found = [[-cell[0][0] for cell in gains(f"out/{part}")] for part in ("train", "", "blocks")]
-    assert found == [[0, 1, 2], [3, 4, 5, 6, 7, 8], [4, 7]]
-    assert "3 blocks" in printed
+def test_a_placeholder_for_a_value_may_be_a_time(ingest):
+    ingest(IN_DB + "--value g --time t --missing 0", "t,g\n0,-1\n1,0\n2,-3\n")
+    assert np.array(gains())[:, 0, 0].tolist() == [-1, -3]
+
+
+def test_the_default_template_takes_the_size_of_the_table(ingest):
+    printed = ingest(IN_DB + "--value a b --user ue", "ue,a,b,note\n1,-80,-80,\n2,-80,-80,\n")
+    (cell,) = cells()
+    assert cell.file.total_power_w == pytest.approx(10**1.9 * 2 / 51)
+    # An mMTC and an eMBB user, at the cap, are promised 1 and 2 twentieths at 4 bit/s/Hz.
+    assert f"take {3 / 20 * 4 / 7.4063:.0%} of the sub-channels" in printed
+    assert "Columns ignored: 'note'" in printed
 
 
 @pytest.mark.parametrize(
@@ -89,6 +96,11 @@ def test_blocks_part_training_from_testing(ingest):
         (IN_DB + "--value g --time t --user ue", LONG, "row 3 of t0.csv: a second value"),
         (IN_DB + "--value a b", "a,b\n-1,-1\n-1,-1\n", "rows are ambiguous"),
         (IN_DB + "--value g --time t --user u", "t,u,g\n0,a,-1\n1,b,-1\n", "give --interval"),
+        (IN_DB + "--value g --user u --slice s", "u,s,g\na,mMTC,-1\na,eMBB,-1\n", "one slice for"),
+        (IN_DB + "--value g --time t --interval 1", "t,g\n0,-1\n", "--time-unit"),
+        (IN_DB + "--value g --train-share 0.5", "g\n-1\n", "at least 3 blocks"),
+        (IN_DB + "--value *", ",".join(map(str, range(4097))) + '\n"', "4,096 sub-channels"),
+        (IN_DB + "--value a b --user u", "u,a,b\nx,-1,-1\ny,,-1\n", "lacks 'y' on 'a'"),
         (IN_DB + "--value g --template scenario-1", LONG, "expected a slicing file"),
         (IN_DB + "--value g --rows users", "g\n" + "-1\n" * 10_001, "at most 10,000 users"),
         (

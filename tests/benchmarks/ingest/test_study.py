@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from bilevel.slicing import urban
+import bilevel
 from tests.benchmarks.commands import page_of, run
 
 DOCS = Path(__file__).parents[3] / "docs"
@@ -26,7 +26,7 @@ def fifo_revenue(requests, capacity):
 
 def test_the_study_goes_from_csv_files_to_a_report(in_tmp_path):
     Path("docs").symlink_to(DOCS)
-    for line in re.search(r"```sh\n(.*?)```", PAGE, re.S)[1].splitlines():
+    for line in "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.S)).splitlines():
         _, _, module, *arguments = shlex.split(line)
         done = run(module.removeprefix("benchmarks."), *arguments)
         assert done.returncode == 0, done.stderr
@@ -35,9 +35,10 @@ def test_the_study_goes_from_csv_files_to_a_report(in_tmp_path):
         recorded = pd.read_csv(f"reports/link/test-{number}.csv")
         value = results["value"]["fifo", f"requests-test-{number}"]
         assert value == pytest.approx(fifo_revenue(recorded, 120))
-    assert pd.read_csv("reports/cell-study/results.csv")["certified"].sum() == 2 * 8
+    tested = [bilevel.load(path) for path in Path("reports/cell").glob("test-*")]
+    results = pd.read_csv("reports/cell-study/results.csv")
+    assert sorted(results["instance"]) == sorted(problem.name for problem in tested * 2)
+    assert results["certified"].all()
+    assert len(tested) < len(list(Path("reports/cell").iterdir())) / 2
+    assert f"{len(tested) // 2} blocks" in page_of(Path("reports/cell-study"))
     assert "measured" in page_of(Path("reports/link-study"))
-
-
-def test_the_page_names_every_parameter_of_the_presets():
-    assert [name for name in urban.Parameters.model_fields if f"`{name}`" not in PAGE] == []

@@ -58,12 +58,35 @@ def test_dates_and_durations_meet_in_seconds_across_files(ingest):
     assert trace["duration"].tolist() == [3630, 60, 120, 180, 240]
 
 
+def test_epoch_milliseconds_and_minutes_meet_in_seconds(ingest):
+    text = "t_ms,minutes,size\n" + "".join(f"170000000000{n},{n},0.5\n" for n in (3, 0, 1))
+    options = "--start t_ms --time-unit ms --duration minutes --duration-unit min"
+    ingest(f"trace --capacity 1 {options}", text)
+    trace = pd.read_csv("out/trace.csv")
+    assert trace[["time", "duration"]].values.tolist() == [[0, 0], [0.001, 60], [0.003, 180]]
+
+
+def test_the_dates_that_were_understood_are_shown(ingest):
+    printed = ingest("trace --load 1 --duration-unit s", DATED)
+    assert "from 2024-03-02T12:00:00 UTC, which becomes time 0, to 2024-03-02T12:03:00" in printed
+
+
+def test_a_link_on_which_all_fits_is_pointed_out(ingest):
+    printed = ingest(ENDS + "--capacity 99 --train-share 0", LOG)
+    assert "A --capacity below 13 contests them all" in printed
+    assert pd.read_csv("out/test-1.csv").equals(pd.read_csv("out/trace.csv"))
+
+
 @pytest.mark.parametrize(
     ("options", "text", "message"),
     [
         ("", DATED, "t0.csv: duration: expected --duration-unit"),
         ("--end duration", DATED, "expected dates in both or in neither"),
         ("--end end --price c=2", LOG, "unknown class 'c'"),
+        ("--start t_ms --duration holdSec", "t_ms,holdSec,size\n1,1,1\n", "its name says s"),
+        ("--time-unit s --duration minutes", "start,minutes,size\n1,1,1\n", "its name says min"),
+        ("--end end --duration-unit s", LOG, "--end is in the --time-unit"),
+        ("--end start", LOG, "a column of its own"),
         ("", "start,duration,size\n", "expected rows with values"),
         ("", "start,duration,size\n1,1,1\n", "at least 3 requests"),
         ("", "start,duration,size\n" + "1,0,1\n" * 3, "both above 0"),
@@ -73,10 +96,10 @@ def test_bad_input_is_named_and_leaves_nothing(ingest, options, text, message):
     assert message in ingest(f"trace --load 1 {options}", text, code=2)
 
 
-def test_two_encodings_of_an_accent_are_one_class(ingest):
-    ingest(
-        "trace --class c --load 1", "start,duration,size,c\n" + "0,1,1,\xe9\n0,1,1,e\u0301\n" * 2
-    )
+def test_spellings_of_a_name_are_one_class(ingest):
+    rows = "".join(f"0,1,1,{name}\n" for name in ("\xc9", "\xe9", "e\u0301"))
+    printed = ingest("trace --class c --load 1", "start,duration,size,c\n" + rows)
+    assert "The class '\xc9' counts as '\xe9'" in printed
     assert set(pd.read_csv("out/trace.csv")["class"]) == {"\xe9"}
 
 

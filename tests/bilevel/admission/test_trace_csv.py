@@ -59,7 +59,7 @@ def test_files_as_people_save_them_give_the_same_trace(read, text):
         ("10,1,class-0,deploy,2,-1,", "row 6: duration: expected 0 or more"),
         ("10,soon,class-0,deploy,2,1,", "row 6: time: expected a number"),
         ("10,inf,class-0,deploy,2,1,", "row 6: time: expected a finite number"),
-        ('10,"1,234",class-0,deploy,2,1,', "row 6: time: expected a number"),
+        ('10,"1,234",class-0,deploy,2,1,', "row 6: time: '1,234' is ambiguous"),
         ("10,1,class-0,deploy,,1,", "row 6: bandwidth"),
         ("10,1,class-0,deploy,2,1,7", "row 6: parent: expected none"),
         ("9,1,class-0,deploy,2,1,", "row 6: id"),

@@ -82,7 +82,7 @@ def paper_split():
     return next(split for split in shipped_splits() if split.preset == "paper")
 
 
-@pytest.mark.parametrize("preset", ["paper-k10", "paper", "paper-k40", "medium"])
+@pytest.mark.parametrize("preset", ["paper-k10", "paper", "paper-k40", "medium", "uma"])
 def test_fixed_gives_a_file_the_split_of_the_preset_with_its_size(preset):
     drawn = bilevel.load(preset)
     assert decision(from_document(drawn.document()), "fixed") == decision(drawn, "fixed")
@@ -104,8 +104,24 @@ def test_fixed_gives_slices_their_strong_subchannels():
     assert decision(cell_of(*slices, total_power_w=12), "fixed")[0] == wanted.tolist()
 
 
-def test_fixed_beats_the_untuned_rules_on_unseen_instances():
-    problems = bilevel.instances("paper", 20, purpose="validation")
+def test_fixed_takes_a_given_split():
+    cell = cell_of((1, 1, [-90] * 4), (1, 1, [-90] * 4), total_power_w=2)
+    assert decision(cell, "fixed:subchannels=3/1") == ([0, 0, 0, 1], [1.5, 0.5])
+    assert decision(cell, "fixed:subchannels=3/1,power=1/1")[1] == [1, 1]
+    assert solvers.solve(cell, "fixed:subchannels=1/1/1").status == "unsupported"
+
+
+@pytest.mark.parametrize(
+    "options", ["subchannels=0/0", "power=1/2", "subchannels=a", "subchannels=1,power=1/2"]
+)
+def test_fixed_names_a_bad_split(options):
+    with pytest.raises(bilevel.InputError, match="expected"):
+        solvers.solve(bilevel.load("paper"), f"fixed:{options}")
+
+
+@pytest.mark.parametrize("preset", ["paper", "uma", "umi"])
+def test_fixed_beats_the_untuned_rules_on_unseen_instances(preset):
+    problems = bilevel.instances(preset, 20, purpose="validation")
     totals = {
         rule: sum(bilevel.referee(p, solvers.solve(p, rule, 60).solution).value for p in problems)
         for rule in RULES

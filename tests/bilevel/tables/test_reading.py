@@ -2,19 +2,9 @@ import numpy as np
 import pytest
 
 from bilevel import InputError
-from bilevel.tables import Spelling, read_table, table, times
+from bilevel.tables import reading
 
 CLEAN = "start,size,class\n1.5,20,NA\n2.25,1300,video\n"
-NOON = 1709380800.0  # 2 March 2024, 12:00 UTC
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, columns=("start", "size", "class"), **spelling):
-        (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_table(tmp_path / "t.csv", columns, ["class"], Spelling(**spelling))
-
-    return read
 
 
 @pytest.mark.parametrize(
@@ -30,6 +20,12 @@ def read(tmp_path):
         CLEAN.replace("\n", ",,\n"),
         "\ufeff" + CLEAN.replace("\n", "\r\n\r\n,,\r\n"),
         'The "start size class log\n\n' + CLEAN,
+        "Log,,\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        'start,size,class\n"1.5","20.0","NA"\n"2.25","1,300.0","video"\n',
+        "start;size;class\n1,5;20,0;NA\n2,25;1.300,0;video\n",
+        "start;size;class\n1,5;20;NA\n2,25;1\u202f300;video\n",
+        "start;size;class\n1.5;2e1;NA\n2.25;1'300;video\n",
         'CLASS,,S_ize, Start \nNA,,20,"1,5"\nvideo,,1300,"2,25"\n',
     ],
 )
@@ -45,7 +41,13 @@ def test_files_as_people_save_them_give_the_same_cells(read, text):
     [
         ("start;size;class\n1;1.300;a\n", "row 2: size: '1.300' is ambiguous"),
         ('start,size,class\n1,"1,300",a\n', "row 2: size: '1,300' is ambiguous"),
-        ("start;size;class\n1,5;1.300;a\n", "row 2: size: expected a number such as 1234,5"),
+        ("start;size;class\n1,5;1.300;a\n", "row 2: size: '1.300' is ambiguous"),
+        ('start,size,class\n1,2.5,a\n1,"1,300",a\n', "row 3: size: '1,300' is ambiguous"),
+        ('start,size,class\n1,2.5,a\n1,"1,5",a\n', "row 3: size: expected a number such as 1234.5"),
+        (CLEAN + '1,"1,a\n', "row 4: expected its quotation mark to be closed"),
+        ("id,start,size,class\n1,2,3,a\nTotal:,2,3,\n\n", "row 3: expected no row of totals"),
+        ("1,2,a\n", "a column is missing"),
+        (CLEAN.replace("video", "vid\xe9o").encode("cp1252"), "its --encoding"),
         ("start,size,class\n1,1,300,a\n", "row 2: expected only 3 cells"),
         ("start,size,class\n1,1,a,,7\n", "row 2: expected only 3 cells"),
         (CLEAN + "1,1,a,,7\n", "row 4: expected only 3 cells"),
@@ -68,13 +70,44 @@ def test_a_stated_decimal_mark_settles_it(read, mark):
     assert read(text, decimal=mark).numbers("size").tolist() == [1.3]
 
 
+def test_a_stated_decimal_mark_leaves_the_other_to_group(read):
+    assert read("start;size;class\n1;1.300;a\n", decimal=",").numbers("size").tolist() == [1300]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_stated_encoding_is_read(read, encoding):
+    found = read(CLEAN.replace("video", "vid\xe9o").encode(encoding), encoding=encoding)
+    assert found.labels("class")[1] == ["NA", "vid\xe9o"]
+
+
+def test_a_first_row_of_numbers_is_not_taken_for_a_header(read):
+    text = "-80.5,-81\n-82,-83\n"
+    with pytest.raises(InputError, match="--no-header"):
+        read(text, ["*"])
+    assert read(text, ["*"], has_header=False).numbers("1").tolist() == [-80.5, -82]
+    assert read("Gains,\n0,1\n" + text, ["*"]).numbers("1").tolist() == [-81, -83]
+
+
+def test_a_header_may_be_longer_than_one_csv_cell(read):
+    names = [f"{'x' * 2000}{number}" for number in range(70)]
+    assert read(f"{','.join(names)}\n{'1,' * 69}7\n", names[-1:]).numbers(names[-1]) == [7]
+
+
+@pytest.mark.parametrize("first", ["2", "2,5"])
+def test_a_grouped_number_far_down_is_not_taken_for_a_fraction(read, monkeypatch, first):
+    monkeypatch.setattr(reading, "_CELLS_AT_A_TIME", 1)
+    monkeypatch.setattr(reading, "_SAMPLE_CHARACTERS", 1)
+    with pytest.raises(InputError, match=r"row 4: size: '1\.300' is ambiguous"):
+        read(f"start;size;class\n1;{first};a\n1;3;a\n1;1.300;a\n").numbers("size")
+
+
 def test_missing_values_and_placeholders_are_nan(read):
     found = read("start,size,class\n1,,a\n1,N/A ,a\n1,-999.0,a\n1,4,a\n", missing=["-999"])
     assert np.array_equal(found.numbers("size"), [np.nan] * 3 + [4], equal_nan=True)
 
 
 def test_rows_keep_their_numbers_and_values_across_chunks(read, monkeypatch):
-    monkeypatch.setattr(table, "_CELLS_AT_A_TIME", 4)
+    monkeypatch.setattr(reading, "_CELLS_AT_A_TIME", 4)
     found = read("start,size,class\n1,2,a\n1,3,a\n\n\n1,,b\n1,,b\n1,0.5,c\n1,- ,a\n")
     assert found.cells.index.tolist() == [2, 3, 6, 7, 8, 9]
     assert np.nansum(found.numbers("size")) == 5.5
@@ -82,51 +115,9 @@ def test_rows_keep_their_numbers_and_values_across_chunks(read, monkeypatch):
 
 
 def test_too_many_rows_are_refused_before_they_are_parsed(read, monkeypatch):
-    monkeypatch.setattr(table, "MOST_ROWS", 2)
-    assert len(read(CLEAN)) == 2
+    monkeypatch.setattr(reading, "MOST_ROWS", 2)
+    assert len(read("A title\n" + CLEAN + "\n")) == 2
     with pytest.raises(InputError, match="at most 2 requests"):
-        read(CLEAN + '"never closed\n')
-
-
-def seconds(read, cells, **spelling):
-    text = "start\tx\n" + "".join(f"{cell}\t1\n" for cell in cells)
-    return times.instants(read(text, ["start"], **spelling), ["start"])[0].values.tolist()
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [
-        ("2024-03-02 12:00:00", "2024-03-13 12:00:00"),
-        ("2024-03-02T13:00:00+01:00", "2024-03-13T12:00:00Z"),
-        ("2024/03/02 12:00", "2024/03/13 12:00"),
-        ("02/03/2024 12:00", "13/03/2024 12:00"),
-        ("3/2/24 12:00 PM", "3/13/24 12:00 PM"),
-        ("02.03.2024 12:00:00,0", "13.03.2024 12:00:00,0"),
-        ("2 Mar 2024 12:00", "March 13, 2024 12:00"),
-        ("2024-03-02 12:00", "13/03/2024 12:00"),
-        ("20240302120000", "20240313120000"),
-    ],
-)
-def test_spellings_of_a_date_agree(read, cells):
-    assert seconds(read, cells) == [NOON, NOON + 11 * 86400]
-
-
-@pytest.mark.parametrize(
-    ("cells", "message"),
-    [
-        (["02/03/2024 12:00"], "row 2: .* order of day and month is ambiguous"),
-        (["13/03/2024", "03/13/2024"], "row 3: start: expected the day before the month"),
-        (["2024-03-02 12:00Z", "2024-03-02 12:00"], "row 3: .* time zone in every row"),
-        (["12:00:00"], "row 2: .* date with its year"),
-        (["2024-03-02", "now"], "row 3"),
-        (["2024-03-02", "2024-02-30"], "row 3"),
-    ],
-)
-def test_unclear_dates_are_named(read, cells, message):
-    with pytest.raises(InputError, match=message):
-        seconds(read, cells)
-
-
-def test_a_stated_order_of_day_and_month_settles_it(read):
-    assert seconds(read, ["02/03/2024 12:00"], day_first=True) == [NOON]
-    assert seconds(read, ["03/02/2024 12:00"], day_first=False) == [NOON]
+        read(CLEAN + "1,1,a\n")
+    with pytest.raises(InputError, match="at most 2 requests"):
+        read(CLEAN + '"never closed' + "\n" * 60)
