@@ -62,7 +62,7 @@ NAMED = {
 DERIVATIONS = {("slicing", "admission"): "bilevel.admission.presets:from_slicing"}
 """For a pair of kinds: a function that turns a problem of the first into one of the second."""
 
-_SCRIPT = "bilevel.problem_script:ProblemScript"
+_SCRIPT = "bilevel.custom.script:ProblemScript"
 _RECORDED = "bilevel.slicing.recorded"
 
 
@@ -127,7 +127,7 @@ def derived(problem: Problem, kind: object) -> Problem:
 def from_document(document: dict[str, Any], folder: Path = Path()) -> Problem:
     """Build a problem from the content of its file. Paths in it are relative to `folder`."""
     if "script" in document:
-        return resolve_name("bilevel.problem_script:rebuild")(document["script"])
+        return resolve_name("bilevel.custom.script:rebuild")(document["script"])
     if "kind" not in document:
         raise InputError(f"kind: this key is missing; expected one of {', '.join(READERS)}")
     kind = document["kind"]

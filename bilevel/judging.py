@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bilevel.problem import Verdict, sign
+from bilevel.problem import Verdict, sign, tie_width
 from bilevel.two_level import BilevelProblem
 from bilevel.variables import Floats
 
@@ -63,6 +63,7 @@ def _adopt_better_answers(
 ) -> None:
     """Where an optimum is not proved, take the solver's answer if that follower prefers it.
 
+    A gain within a tie is no reason, since ties go to the leader.
     The gap stays the referee's own, so a solver's response cannot change `certified`.
     """
     unproved = np.flatnonzero(gaps > CERTIFIED_GAP)
@@ -70,10 +71,11 @@ def _adopt_better_answers(
         return
     values, violation = problem.evaluate_followers(leader, response)
     own_values, _ = problem.evaluate_followers(leader, own_response)
-    preferred = (sign(problem.follower.sense) * (own_values - values) > 0) | (violation > 0)
+    gains = sign(problem.follower.sense) * (own_values - values)
     owner = problem.followers(leader).owner
-    for follower in unproved[preferred[0, unproved]]:
-        np.copyto(response, own_response, where=owner == follower)
+    for follower in unproved:
+        if violation[0, follower] > 0 or gains[0, follower] > tie_width(values[0, follower]):
+            np.copyto(response, own_response, where=owner == follower)
 
 
 def _adopt_better_tie(

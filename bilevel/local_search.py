@@ -1,18 +1,12 @@
-"""Followers that SciPy cannot take: those with whole variables, and several side by side.
+"""A seeded random descent, for several followers side by side or one with only whole variables."""
 
-A small enough follower is enumerated, which is exact. Any other gets a seeded random descent.
-"""
-
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from bilevel.problem import TIE, sign
+from bilevel.problem import sign, tie_width
 from bilevel.two_level import NOBODY, BilevelProblem, Followers, Response
-from bilevel.variables import Floats
-
-MOST_ENUMERATED = 50_000
+from bilevel.variables import Floats, uniform_rows
 
 _CHANGES_PER_CHILD = 1.5
 _PATIENCE = 20
@@ -42,21 +36,15 @@ def respond(problem: BilevelProblem, leader: Floats, hints: Floats | None = None
 
 def best_response(problem: BilevelProblem, leader: Floats, hints: Floats | None = None) -> Response:
     """As the referee gets it: never worse for a follower than what solvers get."""
-    if not (response := respond(problem, leader, hints)).ties_proved:
-        response = _search(problem, leader, response.rows, _REFEREE_EFFORT)
-        break_ties(problem, leader, response.rows)
+    response = _search(problem, leader, respond(problem, leader, hints).rows, _REFEREE_EFFORT)
+    break_ties(problem, leader, response.rows)
     return response
 
 
 def _search(
     problem: BilevelProblem, leader: Floats, hints: Floats | None, effort: _Effort
 ) -> Response:
-    space = problem.follower.space
-    if space.whole.all() and problem.follower.parties == 1:
-        counts = (space.upper - space.lower + 1).tolist()
-        if math.prod(counts) <= MOST_ENUMERATED:
-            return _enumerate(problem, leader, [int(count) for count in counts])
-    rows = np.empty((len(leader), space.size))
+    rows = np.empty((len(leader), problem.follower.space.size))
     for index, decision in enumerate(leader):
         hint = None if hints is None else hints[index]
         rows[index] = _Neighbourhood(problem, decision, effort).descend(hint)
@@ -69,22 +57,6 @@ def break_ties(problem: BilevelProblem, leader: Floats, rows: Floats) -> None:
     """Move responses, in place, towards what the leader prefers, at no loss to any follower."""
     for decision, row in zip(leader, rows, strict=True):
         row[:] = _Neighbourhood(problem, decision, _TIE_EFFORT).favour_leader(row)
-
-
-def _enumerate(problem: BilevelProblem, leader: Floats, counts: list[int]) -> Response:
-    space = problem.follower.space
-    strides = np.cumprod([1, *counts])
-    points = space.lower + np.arange(strides[-1])[:, np.newaxis] // strides[:-1] % counts
-    rows = np.empty((len(leader), space.size))
-    for index, decision in enumerate(leader):
-        result = problem.evaluate(np.tile(decision, (len(points), 1)), points)
-        violation = result.follower_violation[:, 0]
-        merit = sign(problem.follower.sense) * result.follower_values[:, 0]
-        best = merit[violation == violation.min()].max()
-        worse = merit < best - TIE * max(1.0, abs(best))
-        leader_cost = -sign(problem.sense) * result.value
-        rows[index] = points[np.lexsort((leader_cost, result.violation, worse, violation))[0]]
-    return Response(rows, np.zeros((len(leader), 1)), len(leader) * len(points))
 
 
 class _Neighbourhood:
@@ -125,7 +97,7 @@ class _Neighbourhood:
             )
             keys = -sign(problem.sense) * result.value, result.violation, loses.any(axis=1)
             row = children[best := np.lexsort(keys)[0]]
-            gains = [key[0] - key[best] > TIE * max(1.0, abs(key[0])) for key in keys[:2]]
+            gains = [key[0] - key[best] > tie_width(key[0]) for key in keys[:2]]
             if (idle := 0 if any(gains) else idle + 1) == _PATIENCE:
                 break
         return row
@@ -144,9 +116,8 @@ class _Neighbourhood:
 
     def _uniform(self, shape: tuple[int, int]) -> Floats:
         _, lower, upper = self._entries
-        whole = self._problem.follower.space.whole
-        rows = lower + self._rng.random((*shape, len(lower))) * (upper + whole - lower)
-        return np.where(self._owned, np.where(whole, np.floor(rows), rows), lower)
+        rows = uniform_rows(self._rng, shape, lower, upper, self._problem.follower.space.whole)
+        return np.where(self._owned, rows, lower)
 
     def _mutate(self, parents: Floats, chance: Floats | float) -> Floats:
         """Children of shape (starts, children, entries). Each start's first is its parent."""

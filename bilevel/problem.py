@@ -17,6 +17,10 @@ TIE = 1e-9
 """Two responses tie when a follower's values agree to this: relative, or absolute below 1."""
 
 
+def tie_width(value: float) -> float:
+    return TIE * max(1.0, abs(value))
+
+
 def sign(sense: Sense) -> float:
     """The factor that turns an objective into one where more is better."""
     return 1.0 if sense == "max" else -1.0

@@ -5,6 +5,7 @@ Batches are flat rows: C-contiguous float64 arrays of shape (batch, level.space.
 
 import math
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,20 +139,19 @@ class BilevelProblem(Problem):
         """The same for follower rows that are within the bounds from `followers`."""
 
     def respond(self, leader: Floats) -> Response:
-        """The followers' answers as solvers get them. By default, a numerical search."""
-        from bilevel import local_search, numerical
-
-        if not self.has_one_real_follower:
-            return local_search.respond(self, leader)
-        return numerical.respond(self, leader, numerical.SOLVER_EFFORT)
+        """The followers' answers as solvers get them. By default, by a general method."""
+        return self._general_follower().respond(self, leader)
 
     def best_response(self, leader: Floats) -> Response:
         """The followers' answers as the referee gets them, with ties going to the leader."""
-        from bilevel import local_search, numerical
+        return self._general_follower().best_response(self, leader)
 
-        if not self.has_one_real_follower:
-            return local_search.best_response(self, leader)
-        return numerical.respond(self, leader, numerical.REFEREE_EFFORT)
+    def _general_follower(self) -> ModuleType:
+        from bilevel import enumeration, local_search, numerical
+
+        if self.has_one_real_follower:
+            return numerical
+        return enumeration if enumeration.applies(self) else local_search
 
     def metrics(self, leader: Floats, follower: Floats) -> dict[str, Any]:
         """Figures that describe one refereed point, given as batches of one."""

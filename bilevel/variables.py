@@ -148,19 +148,18 @@ class Space:
         self.lower: Floats = ends[0]
         self.upper: Floats = ends[1]
         sizes = [v.size for v in variables]
-        self.whole: Flags = np.array([v.kind != "real" for v in variables]).repeat(sizes)
+        kinds = np.array([v.kind for v in variables]).repeat(sizes)
+        self.whole: Flags = kinds != "real"
         """Which entries are integer or categorical."""
-        self.categorical: Flags = np.array([v.kind == "categorical" for v in variables]).repeat(
-            sizes
-        )
+        self.categorical: Flags = kinds == "categorical"
         self.anchor: Floats = np.minimum(np.maximum(0.0, self.lower), self.upper)
         """The row within the bounds that is nearest to zero."""
 
     @cached_property
-    def _sampled(self) -> tuple[Floats, Floats]:
+    def _finite_bounds(self) -> tuple[Floats, Floats]:
         return (
             np.where(np.isfinite(self.lower), self.lower, self.anchor),
-            np.where(np.isfinite(self.upper), self.upper, self.anchor) + self.whole,
+            np.where(np.isfinite(self.upper), self.upper, self.anchor),
         )
 
     def is_batch(self, values: Mapping[str, Any]) -> bool:
@@ -198,8 +197,7 @@ class Space:
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         """Rows drawn uniformly within the bounds. `anchor` stands in for a missing bound."""
-        rows = rng.uniform(*self._sampled, (count, self.size))
-        return np.where(self.whole, np.floor(rows), rows)
+        return uniform_rows(rng, (count,), *self._finite_bounds, self.whole)
 
 
 class Blocks(Mapping[str, NDArray[Any]]):
@@ -226,6 +224,20 @@ class Blocks(Mapping[str, NDArray[Any]]):
 
     def copy(self) -> "Blocks":
         return Blocks(self.space, self.rows.copy())
+
+
+def uniform_rows(
+    rng: np.random.Generator, shape: tuple[int, ...], lower: Floats, upper: Floats, whole: Flags
+) -> Floats:
+    rows = lower + rng.random((*shape, len(lower))) * (upper + whole - lower)
+    return np.where(whole, np.floor(rows), rows)
+
+
+def whole_rows(lower: Floats, upper: Floats) -> Floats:
+    """Every row of whole numbers within the bounds. The first entry changes fastest."""
+    counts = (upper - lower + 1).astype(np.int64)
+    strides = np.cumprod([1, *counts])
+    return lower + np.arange(strides[-1])[:, np.newaxis] // strides[:-1] % counts
 
 
 def _all(holds: Flags) -> bool:

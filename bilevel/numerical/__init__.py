@@ -10,13 +10,21 @@ from bilevel.numerical.follower import NumericalFollower, favour_leader
 from bilevel.two_level import BilevelProblem, Response
 from bilevel.variables import Floats
 
-SOLVER_EFFORT = Effort(starts=1)
-REFEREE_EFFORT = Effort(starts=16, with_scipy=True)
+_SOLVER_EFFORT = Effort(starts=1)
+_REFEREE_EFFORT = Effort(starts=16, with_scipy=True)
 
 _thread_pools = functools.cache(ThreadpoolController)
 
 
-def respond(problem: BilevelProblem, leader: Floats, effort: Effort) -> Response:
+def respond(problem: BilevelProblem, leader: Floats) -> Response:
+    return _search(problem, leader, _SOLVER_EFFORT)
+
+
+def best_response(problem: BilevelProblem, leader: Floats) -> Response:
+    return _search(problem, leader, _REFEREE_EFFORT)
+
+
+def _search(problem: BilevelProblem, leader: Floats, effort: Effort) -> Response:
     """The best answer found to each leader row. Nothing is proved, so the gap is infinite."""
     evaluations = 0
 

@@ -100,7 +100,7 @@ def _neighbours(
 ) -> Floats:
     size, whole, width = len(position), landscape.whole, landscape.width
     grid = (np.arange(_GRID)[:, np.newaxis] + rng.random(size)) / _GRID
-    grid = landscape.box[0] + grid * (width + whole)
+    grid = landscape.lower + grid * (width + whole)
     near = _NEAR[:, np.newaxis] * width
     near = np.where(whole, np.copysign(np.ceil(np.abs(near)), near), near)
     values = np.vstack([np.where(whole, np.floor(grid), grid), position + near])

@@ -1,4 +1,4 @@
-"""A single-level problem as the numerical methods see it: a box, a cost and constraints."""
+"""A single-level problem as the numerical methods see it: a finite box, a cost and constraints."""
 
 import math
 from collections.abc import Callable
@@ -8,10 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bilevel.variables import Flags, Floats
+from bilevel.variables import Flags, Floats, uniform_rows, whole_rows
 
-_REACH = 100.0
-"""How far samples go where a variable has no bound."""
 _TIE = 1e-8
 
 
@@ -76,17 +74,8 @@ class Landscape:
     """A constraint holds where its value is at most this."""
 
     @cached_property
-    def box(self) -> tuple[Floats, Floats]:
-        """The bounds, made finite."""
-        middle = np.clip(0.0, self.lower, self.upper)
-        return (
-            np.where(np.isfinite(self.lower), self.lower, middle - _REACH),
-            np.where(np.isfinite(self.upper), self.upper, middle + _REACH),
-        )
-
-    @cached_property
     def width(self) -> Floats:
-        return self.box[1] - self.box[0]
+        return self.upper - self.lower
 
     @cached_property
     def real(self) -> Flags:
@@ -118,16 +107,12 @@ class Landscape:
         return np.minimum(np.maximum(positions, self.lower), self.upper)
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
-        rows = self.box[0] + rng.random((count, len(self.lower))) * (self.width + self.whole)
-        return np.where(self.whole, np.floor(rows), rows)
+        return uniform_rows(rng, (count,), self.lower, self.upper, self.whole)
 
     def enumerate(self, rng: np.random.Generator) -> Floats:
         """Every combination of the whole entries, with random real ones."""
         rows = self.sample(rng, int(self.combinations))
-        remaining = np.arange(len(rows))
-        for entry in np.flatnonzero(self.whole):
-            remaining, digit = np.divmod(remaining, int(self.width[entry]) + 1)
-            rows[:, entry] = self.lower[entry] + digit
+        rows[:, self.whole] = whole_rows(self.lower[self.whole], self.upper[self.whole])
         return rows
 
     def relaxed(self, dropped: int) -> "Landscape":

@@ -3,23 +3,21 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import Field
 
 from bilevel.errors import InputError, unknown
-from bilevel.files import Schema, check_format, validate
+from bilevel.files import check_format, validate
 from bilevel.levels import BatchFunction, Constraint, Level, Objective
 from bilevel.problem import Problem, Solution, Verdict
 from bilevel.seeds import Purpose, instance_rng
 from bilevel.smd import responses
 from bilevel.smd.definitions import DEFINITIONS, WIDE
+from bilevel.smd.file import FORMAT, SmdFile
 from bilevel.smd.terms import RING, Term, squared_norm
 from bilevel.two_level import BilevelProblem, Response
 from bilevel.variables import Blocks, Floats, Variable
-
-FORMAT = 1
 
 
 class _Sizes(NamedTuple):
@@ -53,7 +51,8 @@ class SmdProblem(BilevelProblem):
     ) -> None:
         if published not in _NAMES:
             raise InputError(unknown("SMD problem", published, _NAMES))
-        self.group, self.name = published, name or published
+        self._published = self.group = published
+        self.name = name or published
         self._definition, self._sizes = definition, sizes = _NAMES[published]
         x_ranges = np.array([WIDE] * sizes.a + [definition.b_range] * sizes.b_and_d).T
         y_ranges = np.array([WIDE] * sizes.c + [definition.d_range] * sizes.b_and_d).T
@@ -79,7 +78,7 @@ class SmdProblem(BilevelProblem):
         self.follower_optimum = round(best.follower_values.item(), 12)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.group, self._shift.tolist(), self.name)
+        return type(self), (self._published, self._shift.tolist(), self.name)
 
     @property
     def is_shifted(self) -> bool:
@@ -90,7 +89,7 @@ class SmdProblem(BilevelProblem):
         rng, space = instance_rng(seed, index, purpose), self.leader.space
         shares = rng.uniform(*_SHIFT_SHARE, space.size) * rng.choice([-1, 1], space.size)
         shift = shares * (space.upper - space.lower)
-        return SmdProblem(self.group, shift.tolist(), f"{self.group}-{index:03}")
+        return SmdProblem(self._published, shift.tolist(), f"{self._published}-{index:03}")
 
     def instances(self, count: int, seed: int, purpose: Purpose = "test") -> list[Problem]:
         """`count` shifted copies of a published problem, or just this one if it is shifted."""
@@ -190,7 +189,7 @@ class SmdProblem(BilevelProblem):
     def judge(self, solution: Solution) -> Verdict:
         """A published problem also judges the solutions of its shifted copies, which name it."""
         if not self.is_shifted and "shift" in solution:
-            shifted = SmdProblem(self.group, solution["shift"])
+            shifted = SmdProblem(self._published, solution["shift"])
             if shifted.is_shifted:
                 return shifted.judge(solution)
         verdict = super().judge(solution)
@@ -204,9 +203,7 @@ class SmdProblem(BilevelProblem):
         """What the verdict's `claimed_value` leaves out of a published table of check values."""
 
         def listed(functions: list[BatchFunction]) -> list[float | None]:
-            with np.errstate(
-                all="ignore"
-            ):  # A response out of bounds may leave a formula's domain.
+            with np.errstate(all="ignore"):  # Out of bounds, a formula may be undefined.
                 values = [value for f in functions for value in f(x, y).ravel().tolist()]
             return [value if np.isfinite(value) else None for value in values]
 
@@ -217,7 +214,7 @@ class SmdProblem(BilevelProblem):
         }
 
     def document(self) -> dict[str, Any]:
-        named = {"kind": self.kind, "format": FORMAT, "name": self.name, "problem": self.group}
+        named = {"kind": self.kind, "format": FORMAT, "name": self.name, "problem": self._published}
         return named | ({"shift": self._shift.tolist()} if self.is_shifted else {})
 
 
@@ -235,15 +232,7 @@ def _checked_shift(shift: Sequence[float] | None, size: int) -> Floats:
     return offsets
 
 
-class _SmdFile(Schema):
-    kind: Literal["smd"]
-    format: Literal[1]
-    name: Annotated[str, Field(min_length=1)]
-    problem: str
-    shift: list[float] | None = None
-
-
 def from_document(document: dict[str, Any], folder: Path) -> SmdProblem:
     check_format(document, FORMAT)
-    file = validate(_SmdFile, document)
+    file = validate(SmdFile, document)
     return SmdProblem(file.problem, file.shift, file.name)

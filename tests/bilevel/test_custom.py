@@ -148,3 +148,19 @@ def test_a_whole_follower_too_large_to_enumerate_is_searched(write):
     verdict = bilevel.referee(bilevel.load(write(source)), {"q": [0, 2, 4, 5, 6, 8, 9, 12]})
     # At q = 5 and q = 9 two answers tie, and the leader prefers the smaller.
     assert (verdict.response["r"], verdict.certified) == ([5, 5, 4, 3, 3, 2, 1, 0], False)
+
+
+@pytest.mark.parametrize("limit", ["np.random.rand()", "np.loadtxt(__file__ + '.txt')"])
+def test_a_file_that_gives_another_problem_each_time_is_not_rebuilt(write, limit):
+    write("5", "duopoly.py.txt")
+    source = DUOPOLY.replace("- 5", "- LIMIT").replace("problem =", f"LIMIT = {limit}\nproblem =")
+    sent = pickle.dumps(bilevel.load(write(source)))
+    write("4", "duopoly.py.txt")
+    with pytest.raises(InputError, match="another problem than before"):
+        pickle.loads(sent)
+
+
+@pytest.mark.parametrize("name", ["smd1", "bard-1998", "scenario-1"])
+def test_a_file_may_hand_on_a_built_in_problem(write, name):
+    (problem,) = bilevel.instances(write(f"import bilevel\nproblem = bilevel.load({name!r})"), 1)
+    assert pickle.loads(pickle.dumps(problem)).document() == problem.document()

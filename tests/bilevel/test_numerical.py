@@ -13,10 +13,10 @@ from tests.bilevel import textbook
 from tests.bilevel.textbook import level, reals
 
 
-def matches(problem, count, effort):
+def matches(problem, count, respond):
     """For random decisions, whether both levels get what the closed-form response gives them."""
     leader = problem.leader.space.sample(np.random.default_rng(0), count)
-    found = problem.evaluate(leader, numerical.respond(problem, leader, effort).rows)
+    found = problem.evaluate(leader, respond(problem, leader).rows)
     exact = problem.evaluate(leader, problem.best_response(leader).rows)
     allowed = exact.violation == 0
     return (
@@ -28,12 +28,12 @@ def matches(problem, count, effort):
 
 @pytest.mark.parametrize("number", [1, 2, 3, 4, 5, 6, 7, 8, 10, 11, 12])
 def test_the_referees_search_finds_the_optimistic_smd_response(number):
-    assert matches(bilevel.load(f"smd{number}-d10"), 3, numerical.REFEREE_EFFORT).all()
+    assert matches(bilevel.load(f"smd{number}-d10"), 3, numerical.best_response).all()
 
 
 @pytest.mark.parametrize("number", [1, 2, 3, 4, 5, 6, 7, 8, 10, 11])
 def test_so_does_the_solvers(number):
-    assert matches(bilevel.load(f"smd{number}"), 10, numerical.SOLVER_EFFORT).all()
+    assert matches(bilevel.load(f"smd{number}"), 10, numerical.respond).all()
 
 
 def test_the_referees_answer_does_not_depend_on_the_number_of_threads():
@@ -41,7 +41,7 @@ def test_the_referees_answer_does_not_depend_on_the_number_of_threads():
     leader, answers = problem.leader.space.sample(np.random.default_rng(0), 3), []
     for threads in (1, 2):
         with threadpool_limits(threads):
-            answers.append(numerical.respond(problem, leader, numerical.REFEREE_EFFORT).rows)
+            answers.append(numerical.best_response(problem, leader).rows)
     assert np.array_equal(*answers)
 
 

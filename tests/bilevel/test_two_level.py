@@ -4,8 +4,18 @@ import numpy as np
 import pytest
 
 import bilevel
-from bilevel import BilevelProblem, Constraint, InputError, Level, Objective, Variable
+from bilevel import (
+    BilevelProblem,
+    Constraint,
+    CustomProblem,
+    InputError,
+    Level,
+    Objective,
+    Response,
+    Variable,
+)
 from bilevel.variables import Space
+from tests.bilevel.textbook import level, reals
 
 
 class Duopoly(BilevelProblem):
@@ -61,3 +71,28 @@ def test_blocks_keep_their_shape_through_rows():
     assert space.read(values).tolist() == [[1, 2, 3, 4, 0.5]]
     assert space.write(space.read(values)[0]) == values
     assert bilevel.Blocks(space, space.read(values))["m"].tolist() == [values["m"]]
+
+
+def lone_follower(kind, follower_cost):
+    """The leader likes a large y."""
+    return CustomProblem(
+        leader=level(reals("x", 1, 0, 1), lambda x, y: -y[0]),
+        follower=level([Variable("y", kind, (1,), 0, 9)], follower_cost),
+    )
+
+
+@pytest.mark.parametrize("fixed_cost", [0, 1e6, 1e12])
+def test_a_term_that_the_follower_cannot_change_widens_no_tie(fixed_cost):
+    problem = lone_follower("integer", lambda x, y: fixed_cost * x[0] + 0.1 * abs(y[0] - 2.5))
+    verdict = bilevel.referee(problem, {"x": [1]})
+    assert (verdict.response, verdict.certified) == ({"y": [3]}, True)
+
+
+@pytest.mark.parametrize(("gain", "response"), [(1e-11, 7), (1e-6, 2)])
+def test_a_solvers_response_that_only_ties_does_not_cost_the_leader_its_tie(gain, response):
+    """The referee has found 7, and the solver a dip at 2."""
+    problem = lone_follower(
+        "real", lambda x, y: np.minimum((y[0] - 2) ** 2, (y[0] - 7) ** 2) - gain * (y[0] == 2)
+    )
+    problem.best_response = lambda leader: Response(np.array([[7.0]]), np.array([[np.inf]]))
+    assert bilevel.referee(problem, {"x": [0], "y": [2]}).response == {"y": [response]}

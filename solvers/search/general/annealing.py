@@ -42,8 +42,7 @@ def _neighbours(landscape: Landscape, rng: np.random.Generator, position: Floats
         length = width * _SMALLEST_STEP ** draws[2] ** 2
         length = np.where(landscape.whole[entries], np.ceil(length / 2), length / 2)
         categorical = landscape.categorical[entries]
-        with np.errstate(invalid="ignore"):
-            redrawn = low + (old - low + 1 + np.floor(draws[3] * width)) % (width + 1)
+        redrawn = low + (old - low + 1 + np.floor(draws[3] * width)) % (width + 1)
         new = np.where(categorical, redrawn, old + np.copysign(length, draws[3] - 0.5))
         other = rows[changed, partners]
         swap = categorical & landscape.categorical[partners] & (draws[4] < _SWAP_CHANCE)

@@ -73,7 +73,7 @@ class WarmFollower:
     def __init__(self, problem: BilevelProblem, rng: np.random.Generator, count: Count) -> None:
         space = problem.leader.space
         width = space.upper - space.lower
-        self._unit = np.where(np.isfinite(width) & (width > 0), width, 1.0)
+        self._unit = np.where(width > 0, width, 1.0)
         self._follower, self._rng = NumericalFollower(problem, count), rng
         self._descent = Descent(most_steps=_MOST_STEPS)
         self._free_descent = Descent(most_steps=_MOST_STEPS)

@@ -4,8 +4,11 @@ import hashlib
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+from pydantic import Field
+
 from bilevel import catalog, scripts
-from bilevel.custom import probe
+from bilevel.custom.probing import probe, signature
 from bilevel.errors import InputError, blaming
 from bilevel.files import Schema, validate
 from bilevel.problem import Problem
@@ -22,6 +25,8 @@ class _Origin(Schema):
     seed: int
     index: int
     purpose: Purpose
+    signature: list[float] = Field(default_factory=list)
+    """It shows a change that the source does not: in a data file, or in an unseeded draw."""
 
 
 class ProblemScript:
@@ -48,11 +53,12 @@ class ProblemScript:
     def __call__(self, seed: int, index: int, purpose: Purpose) -> Problem:
         with blaming(self._path), scripts.explaining(self._resolved):
             problem = self._build(seed, index, purpose)
-            if isinstance(problem, BilevelProblem):
-                probe(problem)
             origin = _Origin(
                 path=self._resolved, sha256=self._sha256, seed=seed, index=index, purpose=purpose
             )
+            if isinstance(problem, BilevelProblem):
+                probe(problem)
+                origin = origin.model_copy(update={"signature": signature(problem)})
             problem.come_from_script(origin.model_dump(), self if self.generates else None)
         return problem
 
@@ -88,7 +94,15 @@ def rebuild(entry: object) -> Problem:
     if _digest(path) != origin.sha256:
         raise InputError(f"{path}: this file has changed or gone since the problem was stored")
     script = ProblemScript(path)
-    return script(origin.seed, origin.index, origin.purpose) if script.generates else script.first()
+    which = origin.seed, origin.index, origin.purpose
+    problem = script(*which) if script.generates else script.first()
+    now = validate(_Origin, problem.script).signature
+    if len(now) != len(origin.signature) or not np.allclose(now, origin.signature, 1e-9, 0.0):
+        raise InputError(
+            f"{path}: it now gives another problem than before. Draw random numbers only from the "
+            "rng of generate(rng) or from a fixed seed, and leave the data that it reads as it is"
+        )
+    return problem
 
 
 def _require_problem(what: str, value: Any) -> None:

@@ -1,4 +1,4 @@
-"""A user's own bi-level problem, and the trial run that every user's model gets."""
+"""Trying a user's model at random points, so that a mistake shows before any solver runs."""
 
 import numpy as np
 
@@ -8,24 +8,11 @@ from bilevel.two_level import BilevelProblem
 from bilevel.variables import Floats
 
 _PROBE_ROWS = 37
-
-
-class CustomProblem(BilevelProblem):
-    """Two levels with NumPy functions. In a file, it is named after the file by default."""
-
-    kind = "custom"
-    group = "files"
-
-    def __init__(
-        self, *, leader: Level, follower: Level, name: str = "", optimum: float | None = None
-    ) -> None:
-        self.leader, self.follower = leader, follower
-        self.name, self.optimum = name, optimum
-        probe(self)
+"""Unlike any likely size of a variable, so that a sum over the wrong axis has the wrong shape."""
 
 
 def probe(problem: BilevelProblem) -> None:
-    """Try the functions on random points, so that a mistake shows before any solver runs."""
+    """Raise InputError for a mistake in the levels or in what their functions give."""
     for role in "leader", "follower":
         if not isinstance(level := getattr(problem, role, None), Level):
             raise InputError(f"{role}: expected a Level, got {level!r}")
@@ -63,3 +50,13 @@ def _require_separate_rows(problem: BilevelProblem, leader: Floats, follower: Fl
                     f"the {role}'s {what}: one point's result depends on the others in its batch. "
                     "Every variable has the batch as its first axis, so sum with axis=1"
                 )
+
+
+def signature(problem: BilevelProblem) -> list[float]:
+    """A few sums over fixed points, which differ between two instances of one model."""
+    rng = np.random.default_rng(0)
+    leader = problem.leader.space.sample(rng, _PROBE_ROWS)
+    _, lower, upper = problem.followers(leader)
+    follower = np.clip(problem.follower.space.sample(rng, _PROBE_ROWS), lower, upper)
+    parts = leader, follower, *problem.evaluate(leader, follower)
+    return np.nan_to_num([np.abs(part).sum() for part in parts]).tolist()
