@@ -31,9 +31,9 @@ def requirements(versions, folder):
 def install(python, versions, folder):
     programs = folder / "environment/bin"
     subprocess.run([python, "-m", "venv", programs.parent], check=True)
-    pip = [programs / "python", "-m", "pip"]
+    pip = [programs / "python", "-I", "-m", "pip"]  # Or it may take the checkout for an install.
     subprocess.run([*pip, "install", "--quiet", *requirements(versions, folder)], check=True)
-    subprocess.run([*pip, "list", "--format=freeze"], check=True, cwd=folder)
+    subprocess.run([*pip, "list", "--format=freeze"], check=True)
     subprocess.run(["chmod", "-R", "a=rX", programs.parent], check=True)
     return programs
 
