@@ -130,7 +130,7 @@ class BruteForce:
 
 
 @functools.cache
-def _splits(subchannels):
+def splits(subchannels):
     """Every (set, subset) of the sub-channels as bit masks, sorted by set."""
     sets = subsets = np.zeros(1, int)
     for bit in 1 << np.arange(subchannels):
@@ -147,7 +147,7 @@ def value_with_ample_power(brute_force):
     """
     subchannels = brute_force.snr.shape[1]
     held = (np.arange(2**subchannels)[:, None] >> np.arange(subchannels)) & 1
-    sets, subsets = _splits(subchannels)
+    sets, subsets = splits(subchannels)
     best = np.zeros(len(held))
     for snr, desired in zip(brute_force.snr, brute_force.desired, strict=True):
         top = np.clip((2**brute_force.cap - 1) / snr, brute_force.low, brute_force.high)

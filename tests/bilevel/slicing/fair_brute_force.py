@@ -6,7 +6,7 @@ import math
 import numpy as np
 from scipy.optimize import brentq, minimize
 
-from tests.bilevel.slicing.brute_force import BruteForce
+from tests.bilevel.slicing.brute_force import BruteForce, splits
 
 
 class FairBruteForce(BruteForce):
@@ -122,3 +122,29 @@ class FairBruteForce(BruteForce):
             for held, value, rates in solved
             if value >= optimum - 1e-9 * max(1, optimum)
         )
+
+
+def value_at_full_power(brute_force):
+    """The follower's optimum if its budget never binds, and for max-min the leader's best tie.
+
+    Users then share only the sub-channels, so a dynamic program over their sets finds both.
+    """
+    subchannels = brute_force.snr.shape[1]
+    held = (np.arange(2**subchannels)[:, None] >> np.arange(subchannels)) & 1
+    rates = brute_force.rate(brute_force.snr * brute_force.high) @ held.T
+    sets, subsets = splits(subchannels)
+    starts = np.searchsorted(sets, np.arange(len(held)))
+
+    def best_split(terms, join):
+        best = terms[0]
+        for own in terms[1:]:
+            best = np.maximum.reduceat(join(own[subsets], best[sets - subsets]), starts)
+        return best[-1]
+
+    if not brute_force.is_max_min:
+        return best_split(np.log1p(1000 * rates / brute_force.slice["min_rate_mbps"]), np.add), None
+    shares = rates / np.array(brute_force.desired)[:, None]
+    optimum = best_split(shares, np.minimum)
+    earned = brute_force.slice["price"] * rates + brute_force.weight * (rates >= brute_force.need)
+    ties = shares >= optimum - 1e-9 * max(optimum, 1)
+    return optimum, best_split(np.where(ties, earned, -np.inf), np.add)

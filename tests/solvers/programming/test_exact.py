@@ -30,11 +30,16 @@ def solved(problem, options):
     return result, verdict
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("objective", "seed"), [("paper", 0), ("paper", 1), ("proportional-fair", 0), ("max-min", 1)]
+)
 @pytest.mark.parametrize("regime", REGIMES)
-def test_the_bound_is_never_below_exhaustive_search(regime, seed):
-    problem = small_cell(seed, regime)
-    assert solved(problem, "gap=1e-4,max_evaluations=8000")[0].bound >= grid_optimum(problem)
+def test_the_bound_is_never_below_exhaustive_search(regime, objective, seed):
+    problem = small_cell(seed, regime).with_follower(objective)
+    result, _ = solved(
+        problem, f"gap=1e-4,max_evaluations={8000 if objective == 'paper' else 1500}"
+    )
+    assert result.bound >= grid_optimum(problem)
 
 
 # Index 0 has two cliffs that nearly fit together. docs/exact.md names the cells that close slowly.

@@ -1,0 +1,73 @@
+"""Every family of solvers on the proportional-fair and max-min followers."""
+
+import pytest
+
+import bilevel
+import solvers
+from rl.slicing.environments import FollowerEnv, LeaderEnv
+from tests.solvers.cells import variant
+from tests.solvers.exhaustive import grid_optimum
+
+pytestmark = pytest.mark.parametrize("objective", ["proportional-fair", "max-min"])
+
+
+def solved(problem, solver):
+    result = solvers.solve(problem, solver, budget=600)
+    assert result.status == "ok", result.message
+    verdict = bilevel.referee(problem, result.solution)
+    assert verdict.certified
+    return result, verdict
+
+
+def test_no_solver_passes_the_bound(objective):
+    problem = variant(follower_objective=objective)
+    bound = solved(problem, "milp")[0].bound
+    rules = [solved(problem, name)[1].value for name in ("equal", "demand", "max-rate", "fixed")]
+    _, nested = solved(problem, "nblea:max_evaluations=20000")
+    _, exact = solved(problem, "nblea-exact:max_evaluations=600")
+    _, searched = solved(problem, "search:max_evaluations=3000")
+    assert exact.claimed_value == pytest.approx(exact.value, rel=1e-9)
+    assert max(*rules, nested.value, exact.value) < searched.value <= bound
+
+
+@pytest.mark.parametrize("index", range(2))
+def test_search_and_exact_reach_exhaustive_search(objective, index):
+    problem = variant(
+        index, users=(2, 3), subchannels=6, total_power_w=3.6, follower_objective=objective
+    )
+    optimum = grid_optimum(problem)
+    assert solved(problem, "search:max_evaluations=3000")[1].value >= optimum * (1 - 1e-3)
+    result, verdict = solved(problem, "exact:max_evaluations=3000")
+    assert optimum * (1 - 1e-3) <= verdict.value <= result.bound
+    assert "boxes_refined" not in result.details
+
+
+def test_exact_says_which_bound_it_gives(objective):
+    result, _ = solved(variant(follower_objective=objective), "exact:max_evaluations=1500")
+    assert objective in result.details["not_proved_because"]
+
+
+@pytest.mark.parametrize("solver", ["policy:samples=0", "matd3"])
+def test_a_model_of_the_papers_follower_says_so(objective, solver):
+    result, _ = solved(variant(follower_objective=objective), solver)
+    expected = f"follower_objective is {objective}, and was paper in training"
+    assert result.details["model_differences"].count(expected) == 1
+
+
+def test_the_environments_reward_under_this_follower(objective):
+    problem = variant(follower_objective=objective)
+    leader = LeaderEnv(problem, config="tuned")
+    leader.reset(seed=0)
+    actions = {agent: 0 * leader.action_space(agent).low for agent in leader.agents}
+    _, rewards, _, _, info = leader.step(actions)
+    decision = info["power"]["solution"]
+    assert rewards["power"] == pytest.approx(bilevel.referee(problem, decision).value)
+
+    follower = FollowerEnv(problem, config="tuned")
+    follower.reset(
+        seed=0, options={"leader": {"slice_of_subchannel": [0] * 20, "slice_power_w": [9, 0, 0]}}
+    )
+    _, reward, _, _, info = follower.step(0 * follower.action_space.low)
+    values, _ = problem.evaluate_followers(*problem.read_solution(info["solution"]))
+    assert reward == pytest.approx(values[0, 0])
+    assert reward > 0
