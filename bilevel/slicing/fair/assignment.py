@@ -12,6 +12,7 @@ from bilevel.slicing.fair.bound import intercept, surplus, take_favourites, tigh
 from bilevel.slicing.fair.curves import FREE
 from bilevel.slicing.fair.menus import Menus, next_set, variety, write_menu
 from bilevel.slicing.fair.power import allowed_w, set_need
+from bilevel.slicing.fair.prices import note_prices
 from bilevel.slicing.fair.task import STRETCH, current_level, has_work, threshold
 from bilevel.slicing.follower.task import Record, Records
 from bilevel.slicing.follower.transport import find_detours
@@ -37,12 +38,15 @@ def search_assignments(task: Record, board: Board, menus: Menus, may_branch: boo
 @fused_kernel
 def _examine(task: Record, board: Board, menus: Menus, depth: int) -> bool:
     """Work on a node. True if it needs branches, which its menu then lists."""
-    menu, goal = menus.heads[depth], task.aim + 1
+    menu, goal, at_root = menus.heads[depth], task.aim + 1, depth == 0
     while True:
         if goal > task.aim:
             goal, task.level = min(task.aim, STRETCH), current_level(task)
             menu.variety, menu.finds = math.inf, task.finds
         bound, watt_price = tighten(task, board, goal)
+        if at_root and not math.isnan(watt_price):
+            note_prices(task, board, watt_price)
+        at_root = False
         if bound == -math.inf:
             return False
         if bound < math.inf:

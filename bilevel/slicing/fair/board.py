@@ -12,19 +12,24 @@ from bilevel.slicing.follower.transport import STOP, Market
 from bilevel.variables import Flags, Floats, Integers
 
 USER = record_type(
-    reals="desired_mbps rate_mbps spent_w so_far",
+    reals="desired_mbps rate_mbps weight",
     integers="twin fewest most option left next_best seat",
 )
 """Its `option` is twice its count of sub-channels, plus 1 if it is lifted."""
 
+GOOD = record_type(reals="price gain", integers="ranks_here")
+"""A sub-channel as `prices` sees it. `ranks_here` lists the sub-channels, the most gain first."""
+
 
 class Board(NamedTuple):
+    users: Records
     ranked: Records
     """Row u has all of user u's links, best first."""
     plan: Plan
     market: Market
     is_free: Flags
     """Whether no fixed seat holds the sub-channel."""
+    goods: Records
     answer: Floats
     """The chosen response: a row of users and a row of powers."""
 
@@ -33,6 +38,7 @@ class Board(NamedTuple):
 def new_board(users: int, subchannels: int) -> Board:
     seats = min(users, subchannels)
     return Board(
+        np.empty(users, USER),
         np.empty((users, subchannels), LINK),
         Plan(np.empty(seats, SEAT), np.empty(subchannels, LINK), np.empty(2 * subchannels, PIECE)),
         Market(
@@ -42,6 +48,7 @@ def new_board(users: int, subchannels: int) -> Board:
             np.empty((seats, seats)),
         ),
         np.empty(subchannels, np.bool_),
+        np.empty(subchannels, GOOD),
         np.empty((2, subchannels)),
     )
 

@@ -10,9 +10,9 @@ import math
 from bilevel.compiled import fused_kernel, inner_kernel
 from bilevel.slicing.fair.board import Board, hand_over
 from bilevel.slicing.fair.curves import FREE, rate_at, trace_curve
-from bilevel.slicing.fair.incumbent import offer
+from bilevel.slicing.fair.incumbent import earnings_of, is_dominated, offer
 from bilevel.slicing.fair.power import afford, demand_w, share, stretch, worth
-from bilevel.slicing.fair.task import LEADER, STRETCH, has_work, threshold
+from bilevel.slicing.fair.task import LEADER, PROPORTIONAL, STRETCH, has_work, threshold
 from bilevel.slicing.follower.outline import price_links
 from bilevel.slicing.follower.task import Record, Records
 from bilevel.slicing.follower.transport import assign
@@ -33,8 +33,9 @@ def surplus(
     """What a seat with known sub-channels adds to the bound, after paying for its power."""
     if goal == STRETCH:
         return weight * seat.need_mbps - watt_price * seat.need_w
-    extra_w = demand_w(task, goal, seat, pieces, watt_price)
-    return worth(task, goal, seat, rate_at(task, seat, pieces, extra_w)[0]) - watt_price * extra_w
+    seat.extra_w = demand_w(task, goal, seat, pieces, watt_price)
+    rate, _ = rate_at(task, seat, pieces, seat.extra_w)
+    return worth(task, goal, seat, rate) - watt_price * seat.extra_w
 
 
 @inner_kernel
@@ -74,21 +75,25 @@ def _optimise(task: Record, goal: int, seats: Records, pieces: Records) -> tuple
 def tighten(task: Record, board: Board, goal: int) -> tuple[float, float]:
     """The lowest bound found and its watt price, with its weights and proposal left in place.
 
-    It is minus infinity if nothing is left to find, and infinity if nobody needs anything.
+    It is minus infinity if nothing is left to find, and infinity if nobody needs anything. The
+    price is NaN if the favourites settled that, and not the market.
     """
     seats, pieces = board.plan.seats[: task.seats], board.plan.pieces
     if not take_favourites(task, board):
-        return -math.inf, 0.0
+        return -math.inf, math.nan
     uncontested, watt_price = _optimise(task, goal, seats, pieces)
     if uncontested == math.inf:
-        return math.inf, 0.0
+        return math.inf, math.nan
     free = _first_weights(goal, seats)
     lowest, kept_price, misses, steps = math.inf, watt_price, 0, 0
+    earned = earnings_of(task, seats, pieces) if goal == PROPORTIONAL else math.inf
     while uncontested >= threshold(task, goal, task.level):
+        if is_dominated(task, uncontested, earned):
+            break
         bound, watt_price = _relax(task, board, goal, watt_price)
         least = threshold(task, goal, task.level)
         if bound < least:
-            break
+            return -math.inf, watt_price
         is_granted = _take_proposal(task, board)
         if misses > free or steps == _MOST_STEPS:
             return bound, watt_price
@@ -109,7 +114,7 @@ def tighten(task: Record, board: Board, goal: int) -> tuple[float, float]:
             watt_price = kept_price
             for seat in seats:
                 seat.weight = seat.kept_weight
-    return -math.inf, 0.0
+    return -math.inf, math.nan
 
 
 @inner_kernel
@@ -117,7 +122,8 @@ def _first_weights(goal: int, seats: Records) -> int:
     """Start from the favourites' multipliers. Returns how many seats are free."""
     free = 0
     for seat in seats:
-        seat.weight, free = seat.ideal_weight, free + (seat.fixed_at == FREE)
+        seat.weight = seat.favourite_weight = seat.ideal_weight
+        free += seat.fixed_at == FREE
         if goal == STRETCH:
             seat.weight += _EVEN_SHARE / (len(seats) * max(seat.need_mbps, seat.floor_mbps))
     return free

@@ -14,7 +14,7 @@ from bilevel.slicing.formulas import shannon_mbps
 SEAT = record_type(
     reals="""
     desired_mbps floor_mbps top_mbps top_w need_mbps need_w extra_w low_w high_w
-    weight ideal_weight kept_weight rate_per_w most_w favourite_mbps
+    weight ideal_weight kept_weight rate_per_w most_w favourite_mbps favourite_weight
     """,
     integers="user count start pieces is_lifted fixed_at last_favourite",
 )

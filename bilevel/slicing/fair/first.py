@@ -12,9 +12,9 @@ from bilevel.slicing.formulas import shannon_mbps
 
 
 @fused_kernel
-def deal(task: Record, users: Records, board: Board) -> None:
+def deal(task: Record, board: Board) -> None:
     """Offer the plan in which the most deserving user takes its best free sub-channel, in turn."""
-    owner, even_w = board.market.owner, task.budget_w / task.subchannels
+    users, owner, even_w = board.users, board.market.owner, task.budget_w / task.subchannels
     for user in users[: task.users]:
         user.option, user.next_best, user.rate_mbps = 0, 0, 0.0
     for subchannel in range(task.subchannels):

@@ -3,11 +3,30 @@
 from bilevel.compiled import inner_kernel
 from bilevel.slicing.fair.curves import Plan, power_for, rate_at
 from bilevel.slicing.fair.power import afford, share, stretch
-from bilevel.slicing.fair.task import LEADER, PROPORTIONAL
+from bilevel.slicing.fair.task import LEADER, LEAST_GAIN, PROPORTIONAL, threshold
 from bilevel.slicing.follower.curves import write_powers
-from bilevel.slicing.follower.task import Record, lowest_tie
+from bilevel.slicing.follower.task import Record, Records, lowest_tie, scale
 from bilevel.slicing.formulas import earnings
 from bilevel.variables import Floats
+
+
+@inner_kernel
+def earnings_of(task: Record, seats: Records, pieces: Records) -> float:
+    """What the leader earns at the seats' powers."""
+    earned = 0.0
+    for seat in seats:
+        rate, _ = rate_at(task, seat, pieces, seat.extra_w)
+        # Rounding may take up half of the margin in `cover_mbps`.
+        is_covered = rate >= task.cover_mbps * (1.0 - 5e-14)
+        earned += earnings(task.price, task.coverage_weight, rate, int(is_covered))
+    return earned
+
+
+@inner_kernel
+def is_dominated(task: Record, value: float, earned: float) -> bool:
+    """Whether a response would do no better than the answer, for the follower or for the leader."""
+    is_no_better = value <= task.best_value + LEAST_GAIN * scale(task)
+    return is_no_better and earned <= threshold(task, LEADER, task.level)
 
 
 @inner_kernel
@@ -31,12 +50,7 @@ def offer(task: Record, plan: Plan, answer: Floats) -> None:
     task.best_value = max(task.best_value, value)
     if value < lowest_tie(task):
         return
-    earned = 0.0
-    for seat in seats:
-        rate, _ = rate_at(task, seat, pieces, seat.extra_w)
-        # Rounding may take up half of the margin in `cover_mbps`.
-        is_covered = rate >= task.cover_mbps * (1.0 - 5e-14)
-        earned += earnings(task.price, task.coverage_weight, rate, int(is_covered))
+    earned = earnings_of(task, seats, pieces)
     if task.chosen_value < lowest_tie(task) or earned > task.chosen_earnings:
         task.chosen_value, task.chosen_earnings, task.chosen_price = value, earned, watt_price
         for seat in seats:

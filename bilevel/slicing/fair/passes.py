@@ -8,6 +8,7 @@ from bilevel.slicing.fair.board import Board
 from bilevel.slicing.fair.counts import search_counts
 from bilevel.slicing.fair.first import deal, rough_bound
 from bilevel.slicing.fair.menus import Menus
+from bilevel.slicing.fair.prices import forget_prices
 from bilevel.slicing.fair.tables import Tables, tabulate
 from bilevel.slicing.fair.task import LEADER, PROPORTIONAL, STRETCH, follower_cutoff
 from bilevel.slicing.follower.curves import rank_links
@@ -29,14 +30,15 @@ def solve(task: Record, tables: Tables, board: Board, menus: Menus) -> tuple[flo
     find_alike_subchannels(task, tables.snr_per_w, menus.first_alike)
     for index in range(task.users):
         if task.aim == PROPORTIONAL:
-            tables.users[index].desired_mbps = 0.0  # It does not tell users apart.
+            board.users[index].desired_mbps = 0.0  # It does not tell users apart.
         rank_links(task, tables.snr_per_w[index], index, board.ranked[index])
-        tables.users[index].twin = find_twin(task, tables.users, tables.snr_per_w, index)
+        board.users[index].twin = find_twin(task, board.users, tables.snr_per_w, index)
     task.best_value, task.chosen_value, task.chosen_earnings = 0.0, -math.inf, -math.inf
     task.work, task.finds, task.level, task.ties_until = 0.0, 0, 0.0, _TIE_WORK_SHARE
-    deal(task, tables.users, board)
+    deal(task, board)
+    forget_prices(task, board)
 
-    upper_bound, work_limit = rough_bound(task, tables.users, board.ranked), task.work_limit
+    upper_bound, work_limit = rough_bound(task, board.users, board.ranked), task.work_limit
     task.work_limit *= _OPTIMUM_WORK_SHARE if task.aim == STRETCH else 1.0
     if _search(task, tables, board, menus):
         upper_bound = min(upper_bound, follower_cutoff(task))

@@ -35,7 +35,7 @@ def respond(
             waiting += counts[row, owner] > 0
         for owner in range(slices):
             if counts[row, owner]:
-                load(task, tables.users, tables.snr_per_w, given, cell, leader[row], owner)
+                load(task, board.users, tables.snr_per_w, given, cell, leader[row], owner)
                 task.offset_mbps = offset_mbps(cell.min_rate_mbps[owner])
                 task.aim = STRETCH if is_max_min else PROPORTIONAL
                 task.price = max(task.price, _LEAST_PRICE)

@@ -11,17 +11,18 @@ PROPORTIONAL, STRETCH, LEADER = range(3)
 leader's earnings with all needs met. A user's need is a rate."""
 
 _OWN_FIELDS = record_type(
-    reals="offset_mbps level chosen_price table_price table_level table_due",
-    integers="aim seats finds",
+    reals="offset_mbps level chosen_price noted_price table_level table_due",
+    integers="aim seats finds notes table_notes",
 )
 TASK = np.dtype(general.TASK.descr + _OWN_FIELDS.descr, align=True)
 """`aim` is the goal of the current pass. Users need `level` times their desired rate.
 
 `seats` counts the users that have sub-channels, and `finds` the improvements so far.
-`chosen_price` is the price of a watt in the chosen response. The rest belongs to `tables`.
+`chosen_price` is the price of a watt in the chosen response. The rest belongs to `prices` and
+`tables`.
 """
 
-_LEAST_GAIN = 1e-12
+LEAST_GAIN = 1e-12
 """Relative. Max-min has so many ties that its optimum is searched without them."""
 _LEAST_LEADER_GAIN = 1e-8
 
@@ -30,7 +31,7 @@ _LEAST_LEADER_GAIN = 1e-8
 def follower_cutoff(task: Record) -> float:
     if task.aim == PROPORTIONAL:
         return cutoff(task)
-    return max(cutoff(task), task.best_value + _LEAST_GAIN * scale(task))
+    return max(cutoff(task), task.best_value + LEAST_GAIN * scale(task))
 
 
 @inner_kernel
