@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _DEFAULTS = {"instances": 10, "seeds": 1, "seed": 0, "memory": cli.DEFAULT_MEMORY_GB}
 """For what neither the command line nor the study sets."""
+_MOST_TRIALS = 5_000_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -120,6 +121,15 @@ def _plan(args: argparse.Namespace) -> tuple["Plan", dict[str, "Problem"]]:
         return points.plan(request, study)
 
 
+def _require_possible(plan: "Plan", out: Path | None) -> None:
+    from bilevel import InputError
+
+    if (trials := sum(plan.trial_counts().values())) > _MOST_TRIALS:
+        raise InputError(f"expected at most {_MOST_TRIALS:,} trials, got {trials:,}")
+    if plan.retrained and "," in str(out):  # It would end the solver's option `model`.
+        raise InputError(f"--out: expected no comma where models are kept, got {out}")
+
+
 def _require_dask() -> None:
     from bilevel import InputError
 
@@ -132,7 +142,6 @@ def _compare(args: argparse.Namespace) -> int:
     from benchmarks.results.store import Store
     from benchmarks.running import comparison
     from benchmarks.running.pool import available_cores
-    from bilevel import InputError
 
     cores = len(available_cores())
     jobs = args.jobs or cores
@@ -144,8 +153,7 @@ def _compare(args: argparse.Namespace) -> int:
         plan, problems = _plan(args)
         if args.out:
             Store(args.out).check()
-        if plan.retrained and "," in str(args.out):
-            raise InputError(f"--out: expected no comma where models are kept, got {args.out}")
+        _require_possible(plan, args.out)
         comparison.prepare(plan, problems)
 
     store = Store(args.out) if args.out else Store.under(Path("reports"))

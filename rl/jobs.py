@@ -1,13 +1,10 @@
-"""Training a solver into a folder for each seed, which no other training may then write to."""
+"""Training a solver into a folder for each seed."""
 
-import fcntl
-import os
 import random
-import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,26 +12,16 @@ import numpy as np
 
 import bilevel
 from bilevel import InputError, Problem
-from bilevel.errors import blaming
-from bilevel.files import read_json, validate
-from rl import models
+from rl import folders, models
 from rl.models import Job, Record
-from rl.training import CHECKPOINT_FILE, Training
+from rl.training import Training
 from solvers import Solver, registry
 
-CURVES_FILE = "curves.png"
-
-_JOB_FILE = "job.json"
-"""Marks a folder as taken by a training that has not finished."""
 _DEFAULT_PROBLEMS = ("paper", "scenario-1")
 """The first that a solver takes is its default."""
 
 _Command = Callable[[list[int]], str]
 """What a record says made its model, given the seeds that trained together."""
-
-
-class FolderError(InputError):
-    """The fault lies with a training's folder, and not with its solver or problem."""
 
 
 def train(
@@ -60,7 +47,7 @@ def train_seeds(
     learned, posed = _learner_for(candidates, bilevel.load(problem))
     jobs = {}
     for seed in seeds:
-        folder = Path("models", plain(f"{learned.name}-{posed.name}-s{seed}"))
+        folder = Path("models", folders.plain(f"{learned.name}-{posed.name}-s{seed}"))
         if out:
             folder = out / f"s{seed}" if len(seeds) > 1 else out
         jobs[folder] = _job(learned, posed, seed, seconds)
@@ -80,13 +67,9 @@ def train_on(
 ) -> Record:
     """Train one model on a problem that has no file. `command` says in its record who asked."""
     learned, posed = _learner_for(_learners(solver), problem)
-    return _complete(learned, posed, {out: _job(learned, posed, seed, seconds)}, lambda _: command)[
-        0
-    ][1]
-
-
-def is_finished(folder: Path) -> bool:
-    return (folder / models.RECORD_FILE).exists() and not (folder / _JOB_FILE).exists()
+    jobs = {out: _job(learned, posed, seed, seconds)}
+    ((_, record),) = _complete(learned, posed, jobs, lambda _: command)
+    return record
 
 
 def load_torch() -> None:
@@ -110,14 +93,14 @@ def _complete(
 ) -> list[tuple[Path, Record]]:
     with ExitStack() as claims:
         for folder, job in jobs.items():
-            claims.enter_context(_claimed(folder, job))
+            claims.enter_context(folders.claimed(folder, job))
         # Marks go only when all are saved, so a kill between two saves resumes the same stack.
-        marked = {folder: job for folder, job in jobs.items() if (folder / _JOB_FILE).exists()}
+        marked = {folder: job for folder, job in jobs.items() if not folders.is_finished(folder)}
         together = hasattr(learned, "train_seeds")
         for group in [marked] if together else [{folder: marked[folder]} for folder in marked]:
             if not all((folder / models.RECORD_FILE).exists() for folder in group):
                 _run(learned, problem, group, command)
-        return [(folder, _finish(folder)) for folder in jobs]
+        return [(folder, folders.finish(folder)) for folder in jobs]
 
 
 def on_device(solver: str, device: str) -> str:
@@ -169,68 +152,8 @@ def _seed_global_generators(seed: int) -> None:
         torch.manual_seed(seed)
 
 
-def _finish(folder: Path) -> Record:
-    record = models.load(folder).record
-    if record.curves and (folder / _JOB_FILE).exists():
-        from rl import curves
-
-        curves.draw(record).savefig(folder / CURVES_FILE)
-    for path in (*folder.glob(f"*{CHECKPOINT_FILE}"), folder / _JOB_FILE):
-        path.unlink(missing_ok=True)
-    return record
-
-
 def _default_problem(candidates: list[Solver]) -> str:
     for name in _DEFAULT_PROBLEMS:
         if any(isinstance(bilevel.load(name), found.accepts) for found in candidates):
             return name
     raise InputError(f"--problem: {candidates[0].name} needs one")
-
-
-def plain(name: str) -> str:
-    """A user's text as one harmless folder name."""
-    return re.sub(r"[^\w-]+", "_", name[-60:]).lstrip("-")
-
-
-@contextmanager
-def _claimed(folder: Path, job: Job) -> Iterator[None]:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        handle = os.open(folder, os.O_RDONLY)
-    except OSError as error:
-        raise FolderError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            _claim(folder, job)
-        except BlockingIOError:
-            raise FolderError(f"{folder}: another training is writing to it") from None
-        except OSError as error:
-            raise FolderError(f"{folder}: cannot be written: {error.strerror}") from None
-        try:
-            yield
-        except InputError:
-            if [path.name for path in folder.iterdir()] == [_JOB_FILE]:
-                (folder / _JOB_FILE).unlink()  # Nothing was learned: let the mended command in.
-            raise
-    finally:
-        os.close(handle)
-
-
-def _claim(folder: Path, job: Job) -> None:
-    marker = folder / _JOB_FILE
-    if (folder / models.RECORD_FILE).exists():
-        owner = models.read_record(folder).job
-    elif marker.exists():
-        with blaming(marker):
-            owner = validate(Job, read_json(marker))
-    elif any(path.suffix != ".partial" for path in folder.iterdir()):
-        raise FolderError(f"{folder}: expected a new or empty folder; give another --out")
-    else:
-        owner = job
-        models.write_whole(marker, job.model_dump_json().encode())
-    if differing := [field for field, value in job if getattr(owner, field) != value]:
-        raise FolderError(
-            f"{folder}: it holds a training that differs in {' and '.join(differing)}; "
-            "give another --out"
-        )

@@ -43,6 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--out", type=Path, metavar="FOLDER", help="default: models/SOLVER-PROBLEM-sSEED"
     )
     args = parser.parse_args(argv)
+    if not hasattr(os, "fork"):
+        parser.error("training needs Linux or macOS. On Windows, run it under WSL.")
+    if sys.path[0] == str(Path.cwd()) != str(Path(__file__).parents[1]):
+        del sys.path[0]  # Or a user's solvers.py there would be taken for ours.
     # Networks this small gain nothing from threads, and sums split among threads do not repeat.
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     from bilevel import InputError

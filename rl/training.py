@@ -4,32 +4,31 @@ import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bilevel.errors import InputError, blaming
+from bilevel.errors import InputError
 from bilevel.files import check_format
 from rl import models, progress
 from rl.clock import Pace, cpu_seconds
+from rl.history import Curves, History
 from rl.models import Arrays, Record
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 VALIDATION = "validation value"
 """The name of the curve that picks the model."""
 
-Curves = dict[str, list[list[float]]]
-"""For each figure, its [iteration, value] points."""
-
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0
 _USUAL_CHECKPOINT_BYTES = 5e6
 """Larger checkpoints are rarer in proportion, so that writing them costs no more."""
 _STAGE_SHARE = 1 / 3
 """Of the time that is left. DCTD3's own schedule takes about this much of MATD3's whole."""
-_MOST_POINTS = 4000
-"""In a curve under a time limit, where nothing else bounds the iterations."""
+
+
+class FolderError(InputError):
+    """The fault lies with a training's folder, and not with its solver or problem."""
 
 
 class Learner(ABC):
@@ -112,33 +111,6 @@ class _StackOfOne(Stack):
 
     def resize(self, iterations: int) -> None:
         self.iterations = self._learner.iterations = iterations
-
-
-@dataclass
-class History:
-    """One seed's training so far."""
-
-    seed: int
-    iterations_done: int = 0
-    chosen_iteration: int | None = None
-    chosen_value: float = -math.inf
-    curves: Curves = field(default_factory=dict)
-
-    def log(self, iteration: int, figures: dict[str, float]) -> None:
-        self.iterations_done = iteration
-        for name, value in figures.items():
-            if not math.isfinite(value):
-                raise FloatingPointError(f"{name} is {value} in iteration {iteration}")
-            self.curves.setdefault(name, []).append([iteration, float(f"{value:.6g}")])
-
-    def thin(self) -> None:
-        """Halve each curve that has grown too long. The chosen iteration stays."""
-        for points in self.curves.values():
-            if len(points) > _MOST_POINTS:
-                chosen = self.chosen_iteration
-                points[:] = [
-                    p for place, p in enumerate(points) if place % 2 == 0 or p[0] == chosen
-                ]
 
 
 class Training:
@@ -244,21 +216,19 @@ class Training:
         return len(content)
 
     def _resume(self, stack: Stack, path: Path) -> list[Arrays]:
-        with blaming(f"{path} (delete it to start again)"):
+        try:
             arrays = models.decode(models.read_bytes(path))
-            try:
-                note = json.loads(arrays["history"].tobytes())
-                check_format(note, models.FORMAT)
-                self.histories = [History(**each) for each in note["histories"]]
-                if (seeds := [history.seed for history in self.histories]) != self.seeds:
-                    raise InputError(f"it trains the seeds {seeds} together, not {self.seeds}")
-                self._resumed_seconds = max(self._resumed_seconds, note["seconds"])
-                stack.restore(models.under("learner", arrays))
-                if self._pace:
-                    self._pace = Pace(**note["pace"])
-                    stack.resize(self._pace.iterations)
-            except InputError:
-                raise
-            except (KeyError, ValueError, TypeError, RuntimeError) as error:
-                raise InputError(f"damaged, or from another release: {error}") from None
+            note = json.loads(arrays["history"].tobytes())
+            check_format(note, models.FORMAT)
+            self.histories = [History(**each) for each in note["histories"]]
+            if (seeds := [history.seed for history in self.histories]) != self.seeds:
+                raise InputError(f"it trains the seeds {seeds} together, not {self.seeds}")
+            self._resumed_seconds = max(self._resumed_seconds, note["seconds"])
+            stack.restore(models.under("learner", arrays))
+            if self._pace:
+                self._pace = Pace(**note["pace"])
+                stack.resize(self._pace.iterations)
+        except (KeyError, ValueError, TypeError, RuntimeError) as error:
+            unnamed = "" if isinstance(error, InputError) else "damaged, or from another release: "
+            raise FolderError(f"{path} (delete it to start again): {unnamed}{error}") from None
         return [models.under(f"best{member}", arrays) for member in range(len(self.seeds))]

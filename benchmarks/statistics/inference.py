@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ _TIE = 1e-9
 _NUMBERS_IN_A_BATCH = 4_000_000
 
 
-Sample = pd.Series | pd.DataFrame
+Sample: TypeAlias = pd.Series | pd.DataFrame
 """A number for each unit. A frame has a column for each training seed of a retrained solver."""
 
 

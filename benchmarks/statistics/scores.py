@@ -151,6 +151,13 @@ class Standing:
         )
         return by_unit.mean().to_numpy(), *inference.band(by_unit.to_numpy(), by_model.to_numpy())
 
+    def metric(self, name: str) -> Floats:
+        """One of the referee's, for each trial. With no answer, nothing is served or spent."""
+        found = np.array([record.verdict.metrics.get(name) for record in self.records], float)
+        if self.group.instances[0].value_of_nothing is not None:
+            return np.where(self.answered[:, -1], found, 0.0)
+        return found if self.answered[:, -1].all() else np.full_like(found, math.nan)
+
     def once_answering(self, curves: ArrayLike) -> Floats:
         """These, with NaN at each checkpoint before nearly all its answering trials have begun."""
         share = self.answered.mean(axis=0)

@@ -43,7 +43,7 @@ def _flattened(table: Any) -> Any:
     """TOML reads the key slices.price as a table within a table."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         inner = (
             {f"{key}.{k}": v for k, v in _flattened(value).items()}
@@ -95,7 +95,7 @@ class TrainFile(Schema):
     solvers: _Some[str] | None = None
     """By default, every learned one that is given no model."""
     problem: str | None = None
-    """What to train on for the problems that have only their test instance."""
+    """What to train on for the problems of its kind, in place of their own training instances."""
 
 
 class StudyFile(Schema):
@@ -153,23 +153,29 @@ def _rooted(study: StudyFile, folder: Path) -> StudyFile:
     return study.model_copy(update=update)
 
 
+def _under(folder: Path, path: str) -> str:
+    return str(folder / os.path.expanduser(path))  # noqa: PTH111  Path's raises for ~nobody.
+
+
 def _problem(source: str, folder: Path) -> str:
     is_built_in = source in catalog.PRESETS or source in catalog.NAMED
-    is_path = Path(source).suffix or os.path.lexists(folder / source)
-    return str(folder / source) if is_path and not is_built_in else source
+    is_path = Path(source).suffix or os.path.lexists(_under(folder, source))
+    return _under(folder, source) if is_path and not is_built_in else source
 
 
 def _solver(solver: SolverFile, folder: Path) -> str:
     text = with_options(solver.name, solver.options)
     spec = registry.parse(text)
-    moved = {key: folder / spec.options[key] for key in _PATH_OPTIONS if key in spec.options}
-    source = str(folder / spec.source) if spec.is_file else spec.source
+    moved = {key: _under(folder, spec.options[key]) for key in _PATH_OPTIONS if key in spec.options}
+    source = _under(folder, spec.source) if spec.is_file else spec.source
     return with_options(source, spec.options | moved)
 
 
 def _sweep(sweep: SweepFile, folder: Path) -> SweepFile:
     if sweep.solver is None:
         return sweep
-    values = [str(folder / str(v)) if sweep.parameter in _PATH_OPTIONS else v for v in sweep.values]
+    values = [
+        _under(folder, str(v)) if sweep.parameter in _PATH_OPTIONS else v for v in sweep.values
+    ]
     solver = _solver(SolverFile(name=sweep.solver), folder)
     return sweep.model_copy(update={"solver": solver, "values": values})

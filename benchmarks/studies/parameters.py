@@ -1,6 +1,7 @@
 """Changing some parameters of a problem, and leaving all else as it was drawn."""
 
 import functools
+import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,6 +13,7 @@ from bilevel.admission import AdmissionProblem
 from bilevel.problem import Generator
 from bilevel.seeds import Purpose
 from bilevel.slicing import SlicingProblem, presets, urban
+from bilevel.slicing.shares import share_users
 
 _USERS, _SUBCHANNELS, _LOAD = "users", "subchannels", "load"
 _NOT_PARAMETERS = ("kind", "format", "name", "trace", "recording")
@@ -19,6 +21,7 @@ _NONE = "none"
 """TOML has no word for the absence of a value, such as of a cap."""
 _SHAPE_TRACES = ("arrival_rate", "service_rate", "switch_rate")
 _PAPER_PRESETS = ("paper", "paper-k10", "paper-k40", "paper-x10")
+_PAPER_SIZES = {_USERS: 9, _SUBCHANNELS: 20}
 _POOL_SCALE = 16
 """A `paper` cell of another size is the start of one this many times as large."""
 
@@ -56,7 +59,8 @@ def varied(problem: Problem, changes: Mapping[str, Any], label: str, *which: Any
         redraw: Any = catalog.generator(problem)
         document = _document(redraw(*which, **redrawn)) | {"name": problem.name}
     if sizes := {key: left.pop(key) for key in (_USERS, _SUBCHANNELS) if key in left}:
-        _resize(document, _pool(problem, document, which), sizes)
+        sizes = _sizes(document) | sizes
+        _resize(document, _pool(problem, sizes, which) or document, sizes)
     load = [left.pop(_LOAD)] if _LOAD in left else []
     _assign(document, left)
     changed = catalog.from_document(document)
@@ -119,37 +123,34 @@ def _without_indices(path: str) -> str:
     return re.sub(r"\[\d+\]", "", path)
 
 
-def _pool(problem: Problem, document: dict[str, Any], which: Any) -> list[Any]:
-    """Each slice's users, from which a cell of another size takes its own."""
-    if problem.group in _PAPER_PRESETS:
-        document = _document(presets.paper(*which, scale=_POOL_SCALE))  # type: ignore[misc]
-    return [each["users"] for each in document["slices"]]
+def _pool(problem: Problem, sizes: dict[str, Any], which: Any) -> dict[str, Any] | None:
+    """A larger cell from which one of these sizes is cut, if the preset can draw one."""
+    if problem.group not in _PAPER_PRESETS:
+        return None
+    scale = _POOL_SCALE
+    if which[-1] != "test":  # These need no pairing, and a training draws thousands.
+        scale = max(math.ceil(sizes[key] / _PAPER_SIZES[key]) for key in sizes)
+    return _document(presets.paper(*which, scale=scale))  # type: ignore[misc]
 
 
-def _resize(document: dict[str, Any], pool: list[Any], wanted: dict[str, Any]) -> None:
+def _resize(document: dict[str, Any], pool: dict[str, Any], sizes: dict[str, Any]) -> None:
     """Keep the first users or sub-channels, so that a smaller cell is part of a larger one."""
-    most, sizes = _sizes(pool), _sizes([each["users"] for each in document["slices"]]) | wanted
-    for parameter, value in wanted.items():
-        least = len(pool) if parameter == _USERS else 1
-        if type(value) is not int or not least <= value <= most[parameter]:
+    members = [each["users"] for each in pool["slices"]]
+    for parameter, most in _sizes(pool).items():
+        least = len(members) if parameter == _USERS else 1
+        if type(value := sizes[parameter]) is not int or not least <= value <= most:
             raise InputError(
-                f"{parameter}: expected a whole number from {least} to {most[parameter]}, "
-                f"got {value!r}"
+                f"{parameter}: expected a whole number from {least} to {most}, got {value!r}"
             )
-    # Every slice gets a user, and the rest go by Sainte-Laguë's rule, which keeps the shares.
-    turns = sorted(
-        ((place + 0.5) / len(users) if place else 0, index)
-        for index, users in enumerate(pool)
-        for place in range(len(users))
-    )
-    counts = np.bincount([index for _, index in turns[: sizes[_USERS]]])
-    for own, users, count in zip(document["slices"], pool, counts, strict=True):
+    counts = share_users(sizes[_USERS], [len(users) for users in members])
+    for own, users, count in zip(document["slices"], members, counts, strict=True):
         own["users"] = [
             user | {"gain_db": user["gain_db"][: sizes[_SUBCHANNELS]]} for user in users[:count]
         ]
 
 
-def _sizes(users: list[Any]) -> dict[str, int]:
+def _sizes(cell: dict[str, Any]) -> dict[str, Any]:
+    users = [each["users"] for each in cell["slices"]]
     return {_USERS: sum(map(len, users)), _SUBCHANNELS: len(users[0][0]["gain_db"])}
 
 

@@ -17,6 +17,7 @@ from solvers import registry
 
 _CHANGED = "changed"
 """In a group's name, it stands for all the fixed values."""
+_EVERYDAY_NAMES = {"power": "total_power_w", "lambda": "coverage_weight", "λ": "coverage_weight"}
 
 
 def plan(request: Request, file: StudyFile) -> tuple[Plan, dict[str, Problem]]:
@@ -124,6 +125,8 @@ class _Study:
         if having := {s: own for s, own in self._loaded.items() if parameter in known[s]}:
             return having
         every = dict.fromkeys([BUDGET, *(name for own in known.values() for name in own)])
+        if (meant := _EVERYDAY_NAMES.get(parameter.lower())) in every:
+            raise InputError(f"unknown parameter {parameter!r}; did you mean {meant!r}?")
         raise InputError(unknown("parameter", parameter, (n for n in every if "[" not in n)))
 
     def _varied(

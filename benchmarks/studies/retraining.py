@@ -11,10 +11,11 @@ from benchmarks.studies import parameters
 from benchmarks.studies.file import TrainFile
 from bilevel import InputError, Problem, catalog
 from bilevel.errors import blaming, unknown
+from bilevel.seeds import Purpose
 from rl.slicing.policy.settings import SolvingOptions
 from solvers import registry
 
-_FIRST = 0, 0, "train"
+_FIRST: tuple[int, int, Purpose] = 0, 0, "train"
 """The seed, index and purpose of the instance that stands for all those of a training."""
 
 
@@ -23,6 +24,9 @@ class Syllabus:
 
     def __init__(self, table: TrainFile | None, first_seed: int) -> None:
         self._table, self._first_seed = table, first_seed
+        self._named_source = (table and table.problem) or ""
+        with blaming("train.problem"):
+            self._named = bilevel.load(self._named_source) if self._named_source else None
         self._learners: dict[tuple[str, str], Entrant] = {}
         self._names: dict[str, None] = {}
         self.problems: dict[str, Problem] = {}
@@ -59,6 +63,8 @@ class Syllabus:
                 "train: expected a solver that has a train method, no model option, and a problem "
                 "that it takes; found none"
             )
+        if self._named and all(each.kind != self._named.kind for each in self.problems.values()):
+            raise InputError(f"train.problem: no {self._named.kind} problem is learned here")
         seeds = range(self._first_seed, self._first_seed + table.seeds)
         return [
             entrant.model_copy(update={"training": _training(entrant, key, seed, table.seconds)})
@@ -82,29 +88,23 @@ class Syllabus:
         return True
 
     def _add_problem(self, tested: Problem, source: str, changes: dict[str, Any]) -> str:
-        problem = _apart(tested) or _apart(bilevel.load(source))
-        if problem is None:
-            problem, source = self._instead_of(source, changes)
-        inputs = kinds.training_inputs(problem, Path(source))
-        key = fingerprints.of_data(problem.document(), changes, fingerprints.of_files(inputs))
-        self.problems.setdefault(key, problem)
-        return key
-
-    def _instead_of(self, source: str, changes: dict[str, Any]) -> tuple[Problem, str]:
-        """What to train on for a problem that has only its test instance, and where that lies."""
-        assert self._table is not None
-        if (other := self._table.problem) is None:
+        if self._named and self._named.kind == tested.kind:
+            problem = _apart(self._named) or self._named
+            if problem.document() == bilevel.load(source).document():
+                raise InputError(f"problem: expected one that is not tested, got {source}")
+            changes, source = parameters.applying(changes, problem), self._named_source
+            problem = parameters.varied(problem, changes, "changed", *_FIRST)
+        elif own := _apart(tested) or _apart(bilevel.load(source)):
+            problem = own
+        else:
             raise InputError(
                 f"{source} has no instances apart from the one that is tested; "
                 'name others to train on, as in problem = "paper"'
             )
-        given = bilevel.load(other)
-        problem = _apart(given) or given
-        if problem.document() == bilevel.load(source).document():
-            raise InputError(f"problem: expected one that is not tested, got {source}")
-        return parameters.varied(
-            problem, parameters.applying(changes, problem), "changed", *_FIRST
-        ), other
+        inputs = fingerprints.of_files(kinds.training_inputs(problem, Path(source)))
+        key = fingerprints.of_data(problem.document(), changes, inputs)
+        self.problems.setdefault(key, problem)
+        return key
 
 
 def options_of(entrant: Entrant, *, solving: bool) -> str:

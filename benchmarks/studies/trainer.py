@@ -18,7 +18,8 @@ from benchmarks.studies.retraining import options_of
 from bilevel import InputError, Problem
 from bilevel.errors import blaming
 from bilevel.files import check_format, read_json, validate
-from rl import jobs, models
+from rl import folders, jobs, models
+from rl.training import FolderError
 from solvers import registry
 
 FOLDER = "trained"
@@ -80,11 +81,11 @@ class _Shelf:
 
     def folder(self, entrant: Entrant) -> Path:
         solver, training = Path(registry.parse(entrant.spec).source).stem, _of(entrant)
-        name = jobs.plain(f"{solver}-{training.key[:12]}-s{training.seed}")
+        name = folders.plain(f"{solver}-{training.key[:12]}-s{training.seed}")
         return self._store.folder / FOLDER / name
 
     def has_outcome(self, entrant: Entrant) -> bool:
-        return jobs.is_finished(self.folder(entrant)) or self._failure(entrant) is not None
+        return folders.is_finished(self.folder(entrant)) or self._failure(entrant) is not None
 
     def add_failure(self, entrant: Entrant, outcome: dict[str, Any]) -> None:
         content = {"format": FORMAT, "memory_gb": self._memory_gb} | outcome
@@ -93,7 +94,7 @@ class _Shelf:
 
     def settled(self, entrant: Entrant) -> Entrant:
         entrants.require_unchanged(entrant)
-        if not jobs.is_finished(folder := self.folder(entrant)):
+        if not folders.is_finished(folder := self.folder(entrant)):
             training = _of(entrant).model_copy(update={"failure": self._failure(entrant)})
             return entrant.model_copy(update={"training": training})
         models.load(folder)
@@ -148,7 +149,7 @@ def _train(entrant: Entrant, problem: Problem, folder: Path, command: str) -> di
     solver, training = options_of(entrant, solving=False), _of(entrant)
     try:
         record = jobs.train_on(solver, problem, training.seed, training.seconds, folder, command)
-    except jobs.FolderError as error:
+    except FolderError as error:
         return {"stop": str(error)}
     except (Exception, SystemExit) as error:
         if isinstance(error, OSError) and error.errno in _DISK_FULL:

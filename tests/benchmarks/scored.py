@@ -1,6 +1,6 @@
 """Groups of made-up trials, for testing what is computed from them."""
 
-from benchmarks.planning.entrants import Entrant
+from benchmarks.planning.entrants import Entrant, Retraining
 from benchmarks.planning.plans import Instance, Trial
 from benchmarks.results.finished import Finished
 from benchmarks.results.records import Incumbent, Record
@@ -24,14 +24,15 @@ def record(*reports, bound=None, certified=True, seconds=1.0, **fields):
     return Record(status="ok", incumbents=incumbents, bounds=bounds, seconds=seconds, **fields)
 
 
-def group(sense="max", value_of_nothing=0.0, name="group", dimensions=(), **solvers):
+def group(sense="max", value_of_nothing=0.0, name="group", dimensions=(), blocks=(), **solvers):
     """For each solver and instance: a value, a record, or a list of them with one for each seed.
 
-    A solver is a user's if it is called "user", and learns if its name starts with "learned".
+    A solver is a user's if it is called "user", and learns if its name starts with "learned". If it
+    starts with "retrained", its seeds are training seeds.
     """
     trials = {}
     for label, outcomes in solvers.items():
-        learned = label.startswith("learned")
+        learned = label.startswith(("learned", "retrained"))
         entrant = Entrant(
             key=label, label=label, spec=label, built_in=label != "user", learned=learned
         )
@@ -42,12 +43,19 @@ def group(sense="max", value_of_nothing=0.0, name="group", dimensions=(), **solv
                 suite="suite",
                 group=name,
                 dimensions=dimensions,
+                block=blocks[index] if blocks else "",
                 sense=sense,
                 optimum=None,
                 value_of_nothing=value_of_nothing,
             )
             for seed, each in enumerate(seeds if isinstance(seeds, list) else [seeds]):
                 made = each if isinstance(each, Record) else record(each)
-                finished = Finished(Trial(instance, entrant, seed, 1.0, 1.0), made)
+                trial = Trial(instance, entrant, seed, 1.0, 1.0)
+                if label.startswith("retrained"):
+                    training = Retraining(key=str(seed), problem_key="", seed=seed, seconds=1)
+                    trial = trial._replace(
+                        entrant=entrant.model_copy(update={"training": training})
+                    )
+                finished = Finished(trial, made)
                 trials.setdefault(instance, []).append(finished)
     return Group(trials)

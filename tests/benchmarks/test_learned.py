@@ -102,7 +102,7 @@ def test_a_users_model_brings_its_cost_and_its_curves(compared, trained):
     drawn = [axes.lines[0].get_xydata().tolist() for axes in detailed.drawing.axes]
     assert drawn == [model["curves"][name] for name in (VALIDATION, "share")]
     assert validation.drawing.axes[0].lines[0].get_xydata().tolist() == drawn[0]
-    assert "All training curves of tiny:model=m" in compared.page
+    assert "Training curves of tiny:model=m" in compared.page
 
 
 def test_seen_instances_and_model_differences_are_labelled(compared):

@@ -20,7 +20,8 @@ options = models.ModelOptions()
 
 def train(self, problem, training):
     from rl.slicing.instances import training_instance, validation_instances
-    cells = [problem, training_instance(problem, training.seed, 7), *validation_instances(problem, 2)]
+    cells = [problem, training_instance(problem, training.seed, 7)]
+    cells += validation_instances(problem, 2)
     with open("trainings.txt", "a") as notes:
         print(*(f"{{cell.name}}@{{cell.file.total_power_w:g}}" for cell in cells), file=notes)
     {fault}
@@ -184,6 +185,28 @@ def test_recorded_traffic_is_learned_from_its_training_stretch(tmp_path):
     assert trained_on(test=51)[0] == key != trained_on(validation=36)[0]
 
 
+def test_a_recording_is_learned_from_its_training_blocks_and_counted_in_blocks(tmp_path):
+    (folder := tmp_path / "drive").mkdir()
+    for index, cell in enumerate(bilevel.instances("paper-k10", 8)):
+        purpose = ["train", "validation", "test", "test"][block := index // 2]
+        mark = {"recording": {"name": "drive", "block": block, "purpose": purpose}}
+        document = cell.document() | mark | {"name": f"{purpose}{index}"}
+        (folder / f"{purpose}-block{block}-{index}.json").write_text(json.dumps(document))
+    learner_file(tmp_path / "mine.py")
+    study = STUDY.replace('"paper"', '"drive"').replace("[6, 9]", "[5]")
+    (tmp_path / "study.toml").write_text(study)
+    done = compare(tmp_path)
+    seen = {name for line in done.trainings for name in line.split()}
+    assert seen - {"train0@5", "train1@5"} == {"validation2@5", "validation3@5"}
+    assert {row["instance"][:5] for row in done.results} == {f"test{i}" for i in range(4, 8)}
+    assert "4 snapshots in 2 blocks" in (page := page_of(tmp_path / "out"))
+    assert "not enough data to name a winner: 2 blocks" in page
+
+    key = planned(tmp_path, study)[0].instances[0].training_key
+    (changed := folder / "validation-block1-3.json").write_text(changed.read_text() + " ")
+    assert planned(tmp_path, study)[0].instances[0].training_key != key
+
+
 def test_a_lone_cell_is_trained_for_on_other_cells(tmp_path):
     study = f"problems = '{CELL}'\nsolvers = 'policy'\nset.coverage_weight = 7\ntrain.seconds = 1\n"
     with pytest.raises(bilevel.InputError, match="no instances apart from the one that is tested"):
@@ -201,6 +224,7 @@ def test_a_lone_cell_is_trained_for_on_other_cells(tmp_path):
         ("solvers = 'equal'\ntrain.seconds = 1", "expected a solver that has a train method"),
         ("solvers = 'policy'\ntrain = {seconds = 1, solvers = 'polcy'}", "did you mean 'policy'"),
         ("solvers = 'policy'\ntrain.seeds = 2", "train.seconds: this key is missing"),
+        ("solvers = 'policy'\ntrain = {seconds = 1, problem = 'cell'}", "no admission problem"),
         ("solvers = 'bare.py'\ntrain.seconds = 1", "expected an option `model`"),
     ],
 )

@@ -11,7 +11,7 @@ from benchmarks.reporting.parts import paired
 from benchmarks.reporting.parts.findings import findings
 from benchmarks.reporting.parts.health import health
 from benchmarks.results.records import Record, refute_false_proofs
-from benchmarks.statistics import inference
+from benchmarks.statistics import inference, verdicts
 from tests.benchmarks.commands import words
 from tests.benchmarks.scored import group, record
 
@@ -51,6 +51,14 @@ def test_seeds_are_averaged_before_instances():
 
 def test_on_a_single_instance_the_seeds_are_the_units():
     assert finals(group(a=[[1, 3]])) == {"a": [1, 3]}
+    assert headline(a=[[9] * 20], b=[[1] * 20]).startswith("One instance is not enough data")
+
+
+def test_a_failure_is_not_dropped_from_the_mean_of_a_metric():
+    served = record(5)
+    served.verdict.metrics["income"] = 8
+    (standing,) = group(a=[served, NOTHING]).standings
+    assert standing.metric("income").tolist() == [8, 0]
 
 
 def test_quality_is_the_latest_recommendation_and_not_the_best():
@@ -147,14 +155,64 @@ def test_friedmans_ranks_match_scipy_and_the_published_critical_difference():
     assert math.isnan(inference.friedman(scores * 0).p)
 
 
-def test_a_solver_seldom_differs_from_itself():
-    rng, repeats = np.random.default_rng(1), 400
-    found = np.zeros(2)
-    for first, second in rng.normal(size=(repeats, 2, 10)) + 5 * rng.normal(size=(repeats, 1, 10)):
-        lead = inference.advantage(pd.Series(first), pd.Series(second))
-        test = inference.signed_rank(pd.Series(first), pd.Series(second))
-        found += lead.low > 0 or lead.high < 0, test.p < 0.05
-    assert found / repeats == pytest.approx([0.05, 0.05], abs=0.025)
+@pytest.mark.parametrize("units", [6, 20])
+@pytest.mark.parametrize("luck", ["normal", "lognormal", "poisson"])
+def test_a_solver_seldom_differs_from_itself(luck, units):
+    repeats, rng = 2000, np.random.default_rng(1)
+    first, second = getattr(rng, luck)(size=(2, units, repeats)) + 5 * rng.normal(size=(units, 1))
+    low, high = inference.band(first - second)
+    found = sum(  # Nothing can be found where the interval holds zero.
+        inference.is_ahead(*map(pd.Series, (a[:, place], b[:, place])))
+        for a, b, places in ((first, second, low > 0), (second, first, high < 0))
+        for place in np.flatnonzero(places)
+    )
+    assert found / repeats < 0.06
+    assert found > 0 or (luck, units) == ("poisson", 6)
+
+
+def test_a_few_wins_among_ties_name_no_winner():
+    # Swapping gives five wins out of five once in 16 times, and six out of six once in 32.
+    assert "no clear winner" in headline(a=[2] * 5 + [1] * 25, b=[1] * 30)
+    assert headline(a=[2] * 6 + [1] * 24, b=[1] * 30).startswith("a is best")
+
+
+def test_the_interval_is_scipys_percentile_bootstrap():
+    sample = np.random.default_rng(2).lognormal(size=300)
+    theirs = stats.bootstrap((sample,), np.mean, method="percentile", random_state=3)
+    assert inference.band(sample) == pytest.approx(theirs.confidence_interval, rel=0.015)
+
+
+@pytest.mark.parametrize("models", [2, 3, 10])
+@pytest.mark.parametrize(("by_instance", "by_model"), [(1, 0), (1, 1), (0.2, 1)])
+def test_intervals_cover_the_mean_over_instances_and_training_seeds(models, by_instance, by_model):
+    rng, units, repeats = np.random.default_rng(0), 20, 800
+    scores = by_instance * rng.normal(size=(units, 1, repeats))
+    scores = scores + by_model * rng.normal(size=(models, repeats))
+    scores += 0.3 * rng.normal(size=scores.shape)
+    low, high = inference.band(scores.mean(axis=1), scores.mean(axis=0))
+    assert 0.93 < ((low < 0) & (high > 0)).mean() < 0.99
+
+
+def test_a_lead_that_training_seeds_could_undo_names_no_winner():
+    # The models earn 1, 2 and 3 more everywhere: 2 ± t(2) / √3, where t(2) = 4.303.
+    values = np.arange(10.0, 18)
+    models = [[value + 1, value + 2, value + 3] for value in values]
+    retrained, rule = group(retrained=models, rule=values).standings
+    assert verdicts.lead(retrained, rule) == pytest.approx((2, -0.484, 4.484, 8), abs=1e-3)
+    assert "no clear winner" in headline(retrained=models, rule=values)
+    assert headline(learned=models, rule=values).startswith("learned is best")
+    _, low, high = retrained.band(retrained.scores)
+    assert (low[-1], high[-1]) == pytest.approx(inference.estimate(retrained.sample())[1:3])
+
+
+def test_snapshots_count_by_their_block():
+    values = np.arange(60.0)
+    few = headline(blocks=[f"b{index // 20}" for index in range(60)], a=values + 1, b=values)
+    assert "not enough data to name a winner: 3 blocks in common" in few
+    assert "60 instances lie in 3 blocks" in few
+    scored = group(blocks=[f"b{index // 10}" for index in range(60)], a=values + 1, b=values)
+    assert finals(scored)["b"] == [4.5, 14.5, 24.5, 34.5, 44.5, 54.5]
+    assert paired.tables(scored, "paired")[0].rows[0]["p"] == 2 / 2**6
 
 
 def test_the_paired_table_is_against_the_best_and_counts_failures():

@@ -1,5 +1,7 @@
 """Study files and their sweeps."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -22,6 +24,19 @@ solver = "mine.py"
 parameter = "share"
 values = [0.5, 1]
 """
+FIXED = """\
+problems = "umi"
+solvers = "equal"
+instances = 1
+budget = 30
+sweep = { parameter = "follower_objective", values = ["paper", "max-min"] }
+
+[set]
+subchannels = 4
+max_spectral_efficiency = "none"
+"slices[0].price" = 4
+slices = [{ name = "v", users = 2, price = 1, min_rate_mbps = 1, max_desired_rate_mbps = 2 }]
+"""
 OPTIONS = "class Own(Options):\n    share: float = 1\noptions = Own()"
 SPENDS = """
 answer = even(problem)
@@ -33,7 +48,7 @@ def test_sweeps_are_paired_and_show_every_metric(tmp_path):
     solver_file(tmp_path / "mine.py", SPENDS, members=OPTIONS)
     solver_file(tmp_path / "silent.py", "pass")
     (study := tmp_path / "study.toml").write_text(STUDY, "utf-8-sig", newline="\r\n")
-    done = run("compare", study, "--no-pdf", "--out", out := tmp_path / "out")
+    done = run("compare", study, "--out", out := tmp_path / "out")
     assert done.returncode == 0, done.stderr
 
     def values(group, solver):
@@ -64,9 +79,7 @@ def test_the_command_line_overrides_a_study_and_budgets_are_swept(tmp_path):
         "sweep = [{parameter = 'budget', values = [20, 30]}, {parameter = 'load', values = [1, 3]}]"
     )
     out = tmp_path / "out"
-    done = run(
-        "compare", "--no-pdf", "--out", out, "--instances", 1, "--solvers", "equal", "fifo", study
-    )
+    done = run("compare", "--out", out, "--instances", 1, "--solvers", "equal", "fifo", study)
     assert done.returncode == 0, done.stderr
     results = rows(out / "results.csv")
     budgets = [
@@ -75,7 +88,9 @@ def test_the_command_line_overrides_a_study_and_budgets_are_swept(tmp_path):
     assert budgets == ["20.0", "30.0"]
     light, heavy = (r for r in results if "load" in r["group"] and r["solver"] == "fifo")
     assert float(light["acceptance"]) > float(heavy["acceptance"])
-    assert float(rows(out / "tables" / "sweep4.csv")[0]["seconds_per_decision"]) > 0
+    metrics = ["income", "penalty", "utilisation", "seconds_per_decision", "acceptance"]
+    for metric in [*metrics, "acceptance_static", "acceptance_elastic", "acceptance_scale"]:
+        assert (out / "figures" / f"sweep4-{metric}.pdf").exists()
 
 
 def test_a_smaller_cell_is_part_of_a_larger_one():
@@ -108,6 +123,21 @@ def test_a_path_sets_one_entry_or_all():
     assert prices("slices[1].price") == [0.5, 7, 0.2]
 
 
+def test_fixed_values_hold_at_every_point_of_a_sweep_over_text(tmp_path):
+    (study := tmp_path / "study.toml").write_text(FIXED)
+    done = run("compare", study, "--out", out := tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    cells = [json.loads(line)["document"] for line in (out / "instances.jsonl").open()]
+    assert [cell.get("follower_objective") for cell in cells] == [None, "max-min"]
+    for cell in cells:
+        assert [(s["name"], len(s["users"]), s["price"]) for s in cell["slices"]] == [("v", 2, 4)]
+        assert len(cell["slices"][0]["users"][0]["gain_db"]) == 4
+        assert cell.get("max_spectral_efficiency") is None
+    page = page_of(out)
+    assert "At follower_objective=max-min, only equal" in page
+    assert "subchannels = 4" in page
+
+
 def test_load_is_the_offered_share_of_the_capacity():
     problem = bilevel.load("scenario-1")  # It offers 2 + 5 + 5 on a link of 10.
     classes = parameters.varied(problem, {"load": 0.6}, "").scenario.classes
@@ -124,6 +154,7 @@ def test_load_is_the_offered_share_of_the_capacity():
         ("suite = ['slicng']", "did you mean 'slicing'"),
         ("solvers = ['serch']", "did you mean 'search'"),
         ("budget = nan", "budget: expected a finite number"),
+        ("[set]\nbudget = 2", "move it above the first table"),
         ("seeds = ", "line 1|end of document"),
         ("[[sweep]]\nparameter = 'users'\nvalue = [3]", "did you mean 'values'"),
         ("[[sweep]]\nparameter = 'users'\nvalues = [3, 3]", "each value once"),
@@ -141,6 +172,7 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, text, message):
     [
         ("parameter = 'total_power', values = [1]", "did you mean 'total_power_w'"),
         ("parameter = 'total_power_w', values = [1, -1]", "total_power_w=-1"),
+        ("parameter = 'power', values = [1]", "did you mean 'total_power_w'"),
         ("parameter = 'users', values = [2]", "from 3 to 144"),
         ("parameter = 'x', solver = 'equal', values = [2]", "unknown option 'x'"),
     ],

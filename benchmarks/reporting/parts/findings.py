@@ -40,6 +40,11 @@ def findings(group: Group) -> list[Paragraph]:
 def winner(group: Group, quantity: str = "refereed value") -> str:
     """Who is best, or that the data do not say."""
     text = _winner(group, quantity)
+    if group.unit == "seed" and (verdict := verdicts.verdict(group)) and verdict.has_enough_data:
+        text = (
+            f"One {group.noun} is not enough data to name a winner in general. What follows holds "
+            f"for this one, over its seeds. {text}"
+        )
     if group.block_count:
         text += (
             f" The {counted(len(group.instances), group.noun)} lie in "
@@ -63,7 +68,7 @@ def winner_briefly(group: Group) -> str:
         return f"{name} leads, on too little data to name a winner"
     if rivals:
         return f"{name} is not separated from {named(*(each.label for each in rivals))}"
-    return f"{name} is best"
+    return f"{name} is best" + f" on this one {group.noun}" * (group.unit == "seed")
 
 
 def _winner(group: Group, quantity: str) -> str:

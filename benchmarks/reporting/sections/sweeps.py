@@ -1,6 +1,5 @@
 """Each metric against the parameter of a sweep."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -43,6 +42,8 @@ _TITLES = {
 }
 _OWN_METRICS = ("seconds_per_decision", "steady_rate")
 _MOST_TICKS = 8
+_MOST_DRAWN_IN_FULL = 12
+"""Later sections draw only the value, since a figure takes over half a second."""
 _LOGARITHMIC_SPAN = 30
 
 
@@ -58,12 +59,12 @@ def sections(sweeps: Sequence[Sweep], groups: list[Group]) -> list[Block]:
         styles = style.solver_styles(groups)
         parameter = sweeps[index].parameter
         blocks.append(Heading(f"{suite} · {base} against {parameter}"))
-        blocks += _section(f"sweep{count}", parameter, points, styles)
+        blocks += _section(count, parameter, points, styles)
     return blocks
 
 
 def _section(
-    name: str, parameter: str, points: list[tuple[Point, Group]], styles: style.Styles
+    count: int, parameter: str, points: list[tuple[Point, Group]], styles: style.Styles
 ) -> list[Block]:
     standings = [
         (point, shown, standing)
@@ -86,8 +87,10 @@ def _section(
             mean, low, high, _ = inference.estimate(sample)
             row |= {metric: mean, f"{metric}_low": low, f"{metric}_high": high}
         rows.append(row | {"solver": shown, "bound": bounds[standing.group]})
-    frame, unit = pd.DataFrame(rows), points[0][1].unit
+    name, frame, unit = f"sweep{count}", pd.DataFrame(rows), points[0][1].unit
     metrics = [m for m in frame if f"{m}_low" in frame and frame[m].notna().any()]
+    if count > _MOST_DRAWN_IN_FULL:
+        metrics = metrics[:1]
     blocks: list[Block] = [
         _figure(f"{name}-{metric}", frame, metric, looks, unit) for metric in metrics
     ]
@@ -121,17 +124,8 @@ def _is_number(metric: object) -> bool:
 
 
 def _samples(standing: Standing, refereed: list[str]) -> dict[str, inference.Sample]:
-    """By unit. Without an answer nothing is allocated or accepted, where the kind defines that."""
     records = standing.records
-    nothing = math.nan if standing.group.instances[0].value_of_nothing is None else 0.0
-    answered = standing.answered[:, -1]
-    per_trial = {
-        metric: np.where(
-            answered, np.array([r.verdict.metrics.get(metric) for r in records], float), nothing
-        )
-        for metric in refereed
-        if answered.all() or nothing == 0
-    }
+    per_trial = {metric: standing.metric(metric) for metric in refereed}
     for metric in _OWN_METRICS:
         stated = [record.metrics.get(metric) for record in records]
         per_trial[metric] = np.array([m if _is_number(m) else None for m in stated], float)

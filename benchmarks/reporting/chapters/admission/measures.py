@@ -11,16 +11,11 @@ REFERENCE = "fifo"
 
 
 def metric(standing: Standing, name: str) -> Estimate:
-    """Over the trials that have it."""
-    return inference.estimate(standing.sample(_values(standing, name)))
+    return inference.estimate(standing.sample(standing.metric(name)))
 
 
 def mean(standing: Standing, name: str) -> float:
-    return standing.mean(_values(standing, name))
-
-
-def _values(standing: Standing, name: str) -> list[float | None]:
-    return [record.verdict.metrics.get(name) for record in standing.records]
+    return standing.mean(standing.metric(name))
 
 
 def margin(standing: Standing) -> Estimate:

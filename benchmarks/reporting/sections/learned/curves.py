@@ -12,21 +12,23 @@ from benchmarks.reporting.wording import duration, short
 from rl import curves
 from rl.training import VALIDATION
 
-_COLUMNS, _MOST_PANELS = 3, 12
+_COLUMNS, _MOST_PANELS, _MOST_CURVES = 3, 12, 6
 _MOST_POINTS = 200
 
 
 def figures(used: list[Use]) -> list[Figure]:
-    """A study's own models are many, and each has all its curves in its folder."""
+    """Drawing is slow, and each model has all its curves in its folder. So few are shown here."""
     validated = [use for use in used if all(m.curves.get(VALIDATION) for m in use.models)]
-    given = [use for use in used if not any(trial.entrant.training for trial, _ in use.trials)]
-    detailed = [use for use in given if use.models[0].curves.keys() - {VALIDATION}]
+    firsts: dict[str, Use] = {}
+    for use in used:
+        firsts.setdefault(use.models[0].job.solver, use)
+    detailed = [use for use in firsts.values() if use.models[0].curves.keys() - {VALIDATION}]
     return [
         *(
             _validation(validated[first : first + _MOST_PANELS], first // _MOST_PANELS)
             for first in range(0, len(validated), _MOST_PANELS)
         ),
-        *(_all_curves(use, f"learned-curves-{place}") for place, use in enumerate(detailed, 1)),
+        *(_details(use, f"learned-curves-{place}") for place, use in enumerate(detailed, 1)),
     ]
 
 
@@ -52,11 +54,12 @@ def _validation(used: list[Use], page: int) -> Figure:
     return Figure("learned-validation" + f"-{page + 1}" * bool(page), caption, figure, bool(page))
 
 
-def _all_curves(use: Use, name: str) -> Figure:
+def _details(use: Use, name: str) -> Figure:
     model = use.models[0]
-    thinned = {title: _thinned(points) for title, points in model.curves.items() if points}
+    titles = sorted(filter(model.curves.get, model.curves), key=lambda title: title != VALIDATION)
+    thinned = {title: _thinned(model.curves[title]) for title in titles[:_MOST_CURVES]}
     drawing = curves.draw(model.model_copy(update={"curves": thinned}))
-    caption = f"All training curves of {use.solver}, as used on {short(', '.join(use.groups), 60)}."
+    caption = f"Training curves of {use.solver}, as used on {short(', '.join(use.groups), 60)}."
     return Figure(name, caption, drawing, folded=True)
 
 
