@@ -73,7 +73,11 @@ _SETTINGS: dict[Any, Any] = {
 
 def solver_styles(groups: Iterable[Group]) -> Styles:
     """For all solvers of a report."""
-    labels = dict.fromkeys(trial.entrant.label for each in groups for trial, _ in each.finished)
+    return styles_of(trial.entrant.label for each in groups for trial, _ in each.finished)
+
+
+def styles_of(solvers: Iterable[str]) -> Styles:
+    labels = dict.fromkeys(solvers)
     looks = {label: _BUILT_IN[label] for label in labels if label in _BUILT_IN}
     unused = {colour: None for colour, _ in _BUILT_IN.values()}.keys() - dict(looks.values())
     taken = {marker for _, marker in looks.values()}

@@ -24,39 +24,43 @@ class Hardware(BaseModel, frozen=True):
     system: str
 
 
-class Manifest(BaseModel, frozen=True):
-    kind: Literal["comparison"]
-    format: Literal[1]
+class Origin(BaseModel, frozen=True):
     command: str
-    earlier_commands: list[str] = []
-    """Other commands whose trials are in the same folder."""
     started: str
     versions: dict[str, str]
     commit: str | None
     """None when the package is not run from a git checkout."""
     seeds: list[int]
     jobs: int
+    hardware: Hardware
+
+
+class Manifest(Origin, frozen=True):
+    kind: Literal["comparison"]
+    format: Literal[1]
+    earlier_commands: list[str] = []
+    """Other commands whose trials are in the same folder."""
     scheduler: str | None = None
     """With one, `jobs` and `hardware` are not those of the trials."""
-    hardware: Hardware
     plan: Plan
 
 
 def describe(
     plan: Plan, command_line: list[str], cores: int, jobs: int, scheduler: str | None
 ) -> Manifest:
-    return Manifest(
-        kind="comparison",
-        format=FORMAT,
+    shared = dict(origin(command_line, plan.seeds, cores, jobs))
+    return Manifest(kind="comparison", format=FORMAT, scheduler=scheduler, plan=plan, **shared)
+
+
+def origin(command_line: list[str], seeds: list[int], cores: int, jobs: int) -> Origin:
+    return Origin(
         command=shlex.join(command_line),
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         versions=_versions(),
         commit=_commit(),
-        seeds=plan.seeds,
+        seeds=seeds,
         jobs=jobs,
-        scheduler=scheduler,
         hardware=Hardware(processor=_processor(), cores=cores, system=platform.platform()),
-        plan=plan,
     )
 
 

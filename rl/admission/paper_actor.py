@@ -19,7 +19,7 @@ from bilevel.admission.simulator import (
     waiting,
 )
 from bilevel.admission.trace import Records
-from bilevel.compiled import lean_kernel
+from bilevel.compiled import inner_kernel, lean_kernel
 from bilevel.variables import Flags, Floats
 from rl.admission import layers
 from rl.admission.layers import Linear, Perceptron, Singles, apply_linear, apply_perceptron, sample
@@ -75,7 +75,7 @@ def build(weights: Arrays, elastic: Flags, reads_durations: bool) -> Actor:
     )
 
 
-@lean_kernel
+@inner_kernel
 def _describe(
     actor: Actor, class_index: int, is_scale: bool, bandwidth: float, time: float, out: Singles
 ) -> None:
@@ -86,7 +86,7 @@ def _describe(
     out[4] = is_scale
 
 
-@lean_kernel
+@inner_kernel
 def _tanh(x: np.float32) -> np.float32:
     """Lambert's continued fraction, within 2e-5. Unlike the library's, it becomes vector code."""
     single = np.float32
@@ -97,7 +97,7 @@ def _tanh(x: np.float32) -> np.float32:
     return x * above / (single(34459425) + s * (single(16216200) + s * below))
 
 
-@lean_kernel
+@inner_kernel
 def _gru_step(actor: Actor, x: Singles) -> None:
     hidden, width, half = actor.hidden, len(actor.hidden), np.float32(0.5)
     apply_linear(actor.from_input, x)
@@ -111,7 +111,7 @@ def _gru_step(actor: Actor, x: Singles) -> None:
         hidden[j] = candidate + update[j] * (hidden[j] - candidate)
 
 
-@lean_kernel
+@inner_kernel
 def _logit(actor: Actor, state: Simulation, serving: int) -> float:
     """The log-odds of accepting, with `serving` requests listed in service."""
     for j in range(len(actor.hidden)):

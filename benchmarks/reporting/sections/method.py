@@ -4,7 +4,7 @@ import json
 
 from benchmarks.reporting.blocks import Block, Listing, Paragraph
 from benchmarks.reporting.wording import budgets, counted, duration, listed
-from benchmarks.results.manifest import Manifest
+from benchmarks.results.manifest import Manifest, Origin
 from benchmarks.statistics import inference
 from benchmarks.statistics.scores import Group
 from solvers.journal import SILENCE_LIMIT_S
@@ -67,20 +67,15 @@ def rules(groups: list[Group]) -> list[Block]:
 
 
 def set_up(manifest: Manifest, groups: list[Group]) -> list[Block]:
-    hardware, seeds = manifest.hardware, manifest.seeds
-    versions = [f"{name} {version}" for name, version in manifest.versions.items()]
-    commit = f" Commit {manifest.commit}." if manifest.commit else ""
+    seeds = manifest.seeds
     fixed = [
         f"{name} = {json.dumps(v, ensure_ascii=False)}" for name, v in manifest.plan.fixed.items()
     ]
-    pace = f"{manifest.jobs} at a time"
-    machine = (
-        f"{hardware.processor}, {counted(hardware.cores, 'core')} available, {hardware.system}."
-    )
+    pace, elsewhere = f"{manifest.jobs} at a time", ""
     hosts = sorted({record.host for group in groups for _, record in group.finished} - {""})
     if manifest.scheduler or len(hosts) > 1:
         pace = "on Dask workers" if manifest.scheduler else pace
-        machine = f"The trials ran on {listed(hosts)}, and the command on this: {machine}"
+        elsewhere = f"The trials ran on {listed(hosts)}, and the command on this: "
     return [
         Listing(manifest.command),
         Paragraph(
@@ -89,6 +84,16 @@ def set_up(manifest: Manifest, groups: list[Group]) -> list[Block]:
             "Trials.",
         ),
         *([Paragraph(f"{'; '.join(fixed)}.", "Changed parameters.")] if fixed else []),
+        *equipment(manifest, elsewhere),
+    ]
+
+
+def equipment(origin: Origin, opening: str = "") -> list[Block]:
+    hardware, cores = origin.hardware, counted(origin.hardware.cores, "core")
+    machine = f"{opening}{hardware.processor}, {cores} available, {hardware.system}."
+    versions = [f"{name} {version}" for name, version in origin.versions.items()]
+    commit = f" Commit {origin.commit}." if origin.commit else ""
+    return [
         Paragraph(machine, "Machine."),
         Paragraph(f"{', '.join(versions)}.{commit}", "Software."),
     ]

@@ -61,8 +61,8 @@ class Dctd3Stack(Td3Stack):
 class Yardstick:
     """Random leader decisions on some instances, and what the exact follower makes of them."""
 
-    def __init__(self, problems: Sequence[SlicingProblem]) -> None:
-        rng = np.random.default_rng(0)
+    def __init__(self, problems: Sequence[SlicingProblem], seed: int = 0) -> None:
+        rng = np.random.default_rng(seed)
         self._cases = [(each, random_decisions(each, rng, _DECISIONS_EACH)) for each in problems]
 
     @functools.cached_property

@@ -34,14 +34,19 @@ _TABLE_III = {
 
 def figures(problem: AdmissionProblem) -> Figures:
     """By solver. Empty unless this is a scenario of the paper's, on traces of its protocol."""
-    for name, table in _TABLE_III.items():
+    for name in _TABLE_III:
         alike = _numbers(problem) == _numbers(presets.paper(name))
         if alike and problem.source.deployments == TEST_DEPLOYMENTS:
-            return {
-                solver: dict(zip(KEYS, row, strict=True)) | {"margin": _margin(row, table["fifo"])}
-                for solver, row in table.items()
-            }
+            return published(name)
     return {}
+
+
+def published(scenario: str) -> Figures:
+    table = _TABLE_III[scenario]
+    return {
+        solver: dict(zip(KEYS, row, strict=True)) | {"margin": _margin(row, table["fifo"])}
+        for solver, row in table.items()
+    }
 
 
 def _margin(row: tuple[float, ...], fifo: tuple[float, ...]) -> float:

@@ -1,0 +1,57 @@
+"""Judging a claim. Each is a set of orderings, which the project's paired test decides."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple, get_args
+
+import pandas as pd
+
+from benchmarks.reporting.wording import interval, number
+from benchmarks.statistics import inference
+
+Verdict = Literal["held", "did not hold", "not enough data"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+CONVERGED_CHANGE = 0.01
+"""The most by which the last two tenths of a converged curve differ."""
+_LAST_SHARE = 0.1
+
+
+class Claim(NamedTuple):
+    source: str
+    """The paper's table, figure or section."""
+    text: str
+    evidence: str
+    verdict: Verdict
+
+
+def judge(orderings: Iterable[tuple[pd.Series | float, pd.Series | float]]) -> Verdict:
+    """Whether the first of every pair is the higher. A number stands for itself in every unit."""
+    frames = [pd.DataFrame({"high": high, "low": low}) for high, low in orderings]
+    if any(inference.is_ahead(each["low"], each["high"]) for each in frames):
+        return "did not hold"
+    shown = all(inference.is_ahead(each["high"], each["low"]) for each in frames)
+    return "held" if shown else "not enough data"
+
+
+def mean_text(sample: pd.Series, show: Callable[[float], str] = number) -> str:
+    mean, low, high, _ = inference.estimate(sample)
+    return show(mean) + ("" if math.isnan(low) else f" ({show(low)} to {show(high)})")
+
+
+def interval_text(sample: pd.Series, digits: int = 4) -> str:
+    _, low, high, _ = inference.estimate(sample)
+    return interval(low, high, digits)
+
+
+def last_part(curve: pd.DataFrame, back: int = 0) -> pd.Series:
+    """Each run's mean over the last tenth of the points, or over an earlier tenth."""
+    points = curve.shape[1]
+    size = math.ceil(_LAST_SHARE * points)
+    end = max(points - back * size, 0)
+    return curve.iloc[:, max(end - size, 0) : end].mean(axis=1)
+
+
+def last_change(curve: pd.DataFrame) -> pd.Series:
+    """By what share each run's last tenth differs from the tenth before."""
+    return (last_part(curve) / last_part(curve, 1) - 1).abs()

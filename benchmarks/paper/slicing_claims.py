@@ -1,0 +1,141 @@
+"""The claims of Yu et al., judged on the layout that the models trained on."""
+
+import pandas as pd
+
+from benchmarks.paper import published
+from benchmarks.paper.claims import (
+    CONVERGED_CHANGE,
+    Claim,
+    judge,
+    last_change,
+    last_part,
+    mean_text,
+)
+from benchmarks.paper.data import Data
+from benchmarks.paper.schedules import FOLLOWERS, MADDPG, NBLEA, SEARCH, SLICES, matd3
+from benchmarks.reporting.wording import duration, listed, number, percent
+
+VALUES = {"claimed_value": "claimed", "value": "refereed"}
+
+_GOOD_SHARE = 0.9
+"""Of the exact follower's objective. The paper calls its followers' results promising."""
+_TOLERANCE, _VARIANCE_FACTOR = 0.05, 2.0
+"""For Table 2, since the paper's layout is not ours."""
+
+
+def all_of(data: Data) -> list[Claim]:
+    return [*_table_2(data), *_figure_4(data), *_figure_5(data), *_followers(data)]
+
+
+def _table_2(data: Data) -> list[Claim]:
+    wanted, claims = published.REWARD, []
+    best = mean_text(data.by_run(SEARCH, "value"))
+    for key, kind in VALUES.items():
+        values = data.by_run(matd3(), key)
+        claims.append(
+            Claim(
+                "Table 2",
+                f"MATD3's {kind} value comes within {_TOLERANCE:.0%} of {number(wanted.mean)}",
+                f"{mean_text(values)}; search reaches {best} on this layout",
+                judge([(values, (1 - _TOLERANCE) * wanted.mean)]),
+            )
+        )
+    claimed = data.by_run(matd3(), "claimed_value")
+    squares = (claimed - claimed.mean()) ** 2 * len(claimed) / (len(claimed) - 1)
+    steady = Claim(
+        "Table 2",
+        f"its variance over seeds is under twice {number(wanted.variance, 3)}",
+        f"{mean_text(squares)}, of claimed values",
+        judge([(_VARIANCE_FACTOR * wanted.variance, squares)]),
+    )
+    return [*claims, steady]
+
+
+def _figure_4(data: Data) -> list[Claim]:
+    reward = data.curve(matd3(), "reward")
+    first, last, change = reward.iloc[:, 0], last_part(reward), last_change(reward)
+    losses = {
+        agent: last_part(data.curve(matd3(), f"critic loss, {agent}"))
+        for agent in published.CRITIC_LOSSES
+    }
+    return [
+        Claim(
+            "Fig. 4",
+            "MATD3's reward rises in training",
+            f"from {mean_text(first)} to {mean_text(last)}",
+            judge([(last, first)]),
+        ),
+        Claim(
+            "Fig. 4",
+            "its reward converges",
+            f"a run's last two tenths differ by {mean_text(change, percent)}",
+            judge([(CONVERGED_CHANGE, change)]),
+        ),
+        Claim(
+            "Fig. 4",
+            f"both critics' losses end below {published.SETTLED_LOSS:g}",
+            "; ".join(f"{agent} {mean_text(loss)}" for agent, loss in losses.items()),
+            judge((published.SETTLED_LOSS, loss) for loss in losses.values()),
+        ),
+    ]
+
+
+def _figure_5(data: Data) -> list[Claim]:
+    other_rates = [matd3(rate) for rate in published.LEARNING_RATES if matd3(rate) != matd3()]
+    contests = {
+        "1e-4 is MATD3's best learning rate": (matd3(), other_rates),
+        "MATD3 beats MADDPG": (matd3(), [MADDPG]),
+        "NBLEA beats MATD3": (NBLEA, [matd3()]),
+    }
+    claims = []
+    for text, (winner, losers) in contests.items():
+        for key, kind in VALUES.items():
+            ahead = data.by_run(winner, key)
+            behind = {loser: data.by_run(loser, key) for loser in losers}
+            leads = [f"{mean_text(ahead - own)} over {loser}" for loser, own in behind.items()]
+            verdict = judge((ahead, own) for own in behind.values())
+            evidence = f"it leads by {listed(leads)}"
+            claims.append(Claim("Fig. 5", f"{text} in {kind} value", evidence, verdict))
+    seconds = {label: data.by_run(label, "cpu_seconds") for label in (NBLEA, matd3(), MADDPG)}
+    slowest = Claim(
+        "Fig. 5",
+        "NBLEA is the slowest to solve a cell",
+        "; ".join(f"{label} {duration(own.mean())}" for label, own in seconds.items()),
+        judge((seconds[NBLEA], seconds[label]) for label in (matd3(), MADDPG)),
+    )
+    return [*claims, slowest]
+
+
+def _followers(data: Data) -> list[Claim]:
+    """There is one training, so the units are its stretches of episodes, or the test cells."""
+    shares = pd.DataFrame(data.follower_shares, columns=list(SLICES))
+    claims = []
+    for index, name in enumerate(SLICES):
+        reward, loss = (
+            data.curve(FOLLOWERS, f"{kind}, slice {index}").iloc[0]
+            for kind in ("reward", "critic loss")
+        )
+        half = len(reward) // 2
+        first, earlier = reward.iloc[0], loss.iloc[:half].mean()
+        later_reward, later_loss = reward.iloc[half:], loss.iloc[half:]
+        claims += [
+            Claim(
+                "Fig. 6",
+                f"DCTD3's reward rises for {name}",
+                f"from {number(first)} at first to {mean_text(later_reward)} in the second half",
+                judge([(later_reward, first)]),
+            ),
+            Claim(
+                "Fig. 7",
+                f"its critics' loss falls for {name}",
+                f"from {number(earlier)} in the first half to {mean_text(later_loss)}",
+                judge([(earlier, later_loss)]),
+            ),
+        ]
+    good = Claim(
+        "Section 5.2",
+        f"DCTD3 allocates well, which we read as {_GOOD_SHARE:.0%} of the follower's optimum",
+        "; ".join(f"{name} {mean_text(shares[name], percent)}" for name in SLICES),
+        judge((shares[name], _GOOD_SHARE) for name in SLICES),
+    )
+    return [*sorted(claims, key=lambda claim: claim.source), good]
