@@ -1,6 +1,7 @@
 """Run solvers on the same instances, referee every answer, and write a report."""
 
 import argparse
+import gc
 import importlib.util
 import shlex
 import sys
@@ -166,6 +167,9 @@ def _compare(args: argparse.Namespace) -> int:
                 comparison.prepare(plan, problems)
             described = manifest.describe(plan, args.command_line, cores, jobs, args.scheduler)
             comparison.finish(described, problems, store)
+        problems.clear()  # Tens of thousands would take more memory than their report.
+        gc.unfreeze()
+        gc.collect()
         # Only now, since each trial's fork takes the longer the more this process has loaded.
         from benchmarks.reporting import publish
 

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from queue import SimpleQueue
 
-from distributed import Client, Future, KilledWorker, as_completed
+from distributed import Client, Future, KilledWorker
 
 from benchmarks import cli
 from benchmarks.cluster import parcels, worker
@@ -16,6 +17,8 @@ from benchmarks.results.records import Record
 from bilevel import InputError, Problem
 
 _GO_ON = "Finished trials are kept; repeat the command with the same --out"
+_Arrival = Future | tuple[str, bytes]
+"""A task that has ended, or the key and the record of one of its trials."""
 
 
 @contextmanager
@@ -43,6 +46,8 @@ def run_all(
     with connected(address) as client:
         if not client.nthreads():
             cli.say(f"Waiting for a worker to join {address}.")
+        arrivals: SimpleQueue[_Arrival] = SimpleQueue()
+        client.subscribe_topic(run, lambda event: arrivals.put(event[1]))
         # A task's result, since scattered data would be lost with the worker that held it.
         sent = client.submit(bytes, pickle.dumps(parcel), key=f"parcel-{run}")
         tasks: dict[Future, list[int]] = {}
@@ -50,21 +55,35 @@ def run_all(
             job = pickle.dumps(parcels.Job.of(problems[key], (trials[index] for index in own)))
             name, order = f"instance-{run}{key}", -len(tasks)
             tasks[client.submit(worker.run_job, run, sent, job, key=name, priority=order)] = own
+        for task in tasks:
+            task.add_done_callback(arrivals.put)
         try:
-            _collect(tasks, trials, done)
+            _collect(tasks, arrivals, trials, done)
         finally:
             with suppress(OSError):
                 client.run(worker.dismiss, run, on_error="ignore")
 
 
 def _collect(
-    tasks: dict[Future, list[int]], trials: Sequence[Trial], done: Callable[[int, Record], None]
+    tasks: dict[Future, list[int]],
+    arrivals: SimpleQueue[_Arrival],
+    trials: Sequence[Trial],
+    done: Callable[[int, Record], None],
 ) -> None:
+    """A task's records replace those that came early from a worker that has since been lost."""
+    awaited = {trial.key: index for index, trial in enumerate(trials)}
+    early: dict[int, bytes] = {}
     lost = []
-    for task in as_completed(tasks, loop=next(iter(tasks)).client.loop):
-        own = tasks.pop(task)
+    while tasks:
+        if not isinstance(arrival := arrivals.get(), Future):
+            key, record = arrival
+            if key in awaited and awaited[key] not in early:
+                early[awaited[key]] = record
+                done(awaited[key], pickle.loads(record))
+            continue
+        own = tasks.pop(arrival)
         try:
-            records = task.result()
+            records = arrival.result()
         except KilledWorker:  # No result of a solver's, so it is left to be run again.
             lost.append(trials[own[0]].instance.name)
             continue
@@ -73,7 +92,9 @@ def _collect(
         except ImportError as error:
             raise InputError(f"--scheduler: a worker cannot import slicebench: {error}") from None
         for index, record in zip(own, records, strict=True):
-            done(index, record)
-        task.release()
+            del awaited[trials[index].key]
+            if early.pop(index, None) != record:
+                done(index, pickle.loads(record))
+        arrival.release()
     if lost:
         raise InputError(f"--scheduler: workers kept dying on {', '.join(lost)}. {_GO_ON}")

@@ -62,13 +62,19 @@ class _Supervisor:
         shutil.rmtree(self._root, ignore_errors=True)
 
 
-def run_job(run: str, parcel: bytes, pickled_job: bytes) -> list[Record]:
+def run_job(run: str, parcel: bytes, pickled_job: bytes) -> list[bytes]:
     """A record for each trial. One that kills the supervisor costs no other.
 
-    The arguments come pickled, since Dask would search them for tasks and rebuild their tuples.
+    Each is also sent at once, as an event of `run`, so that stopping the command loses none.
+    All travels pickled, since Dask would search it for tasks and rebuild its tuples.
     """
     job: Job = pickle.loads(pickled_job)
-    host, records = socket.gethostname(), list[Record]()
+    host, records = socket.gethostname(), list[bytes]()
+
+    def finish(record: Record) -> None:
+        records.append(pickle.dumps(record))
+        get_worker().log_event(run, (job.trials[len(records) - 1].key, records[-1]))
+
     while len(records) < len(job.trials):
         supervisor = _own_supervisor(run)
         with blaming(f"worker {get_worker().address} on {host}"):
@@ -78,10 +84,10 @@ def run_job(run: str, parcel: bytes, pickled_job: bytes) -> list[Record]:
             supervisor.ask(job._replace(trials=job.trials[len(records) :]))
         try:
             while len(records) < len(job.trials):
-                records.append(supervisor.answer())
+                finish(supervisor.answer())
         except (EOFError, ConnectionError):
             _end(threading.get_ident())
-            records.append(Record(status="crashed", message="its supervisor died", host=host))
+            finish(Record(status="crashed", message="its supervisor died", host=host))
     return records
 
 

@@ -16,8 +16,12 @@ from bilevel import InputError
 
 def publish(store: Store) -> finished.Results:
     """Write the report with its figures and tables, and print a summary and the page's path."""
-    stored = finished.load(store)
-    gc.freeze()  # Or every full collection would walk all the records.
+    gc.disable()  # Or every full collection would walk all the records, which hold no cycle.
+    try:
+        stored = finished.load(store)
+    finally:
+        gc.freeze()
+        gc.enable()
     if not (groups := scores.groups(stored.complete())):
         raise InputError(
             f"{store.trials_path}: expected an instance with all its trials, found none; "

@@ -2,9 +2,8 @@
 
 import csv
 import io
-import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -47,7 +46,7 @@ class Results:
 
     def csv(self) -> str:
         proofs = Proofs.pooled(self.by_instance)
-        return csv_text([_row(*each, proofs[each.trial.instance.key]) for each in self.finished])
+        return csv_text(_row(*each, proofs[each.trial.instance.key]) for each in self.finished)
 
 
 def load(store: Store) -> Results:
@@ -71,19 +70,24 @@ def load(store: Store) -> Results:
     return Results(manifest, dict(by_instance))
 
 
-def csv_text(rows: Sequence[dict[str, Any]]) -> str:
+def csv_text(rows: Iterable[dict[str, Any]]) -> str:
     """A column for every key in any row. What a row lacks is an empty cell."""
+    columns: dict[str, None] = {}
+    cells = []
+    for row in rows:
+        columns |= dict.fromkeys(row)
+        cells.append([_cell(row.get(column)) for column in columns])
     text = io.StringIO()
-    writer = csv.DictWriter(text, dict.fromkeys(column for row in rows for column in row))
-    writer.writerow({column: _cell(column) for column in writer.fieldnames})
-    writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, columns))
+    writer.writerows(each + [None] * (len(columns) - len(each)) for each in cells)
     return text.getvalue()
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, str) and value.startswith(_STARTS_OF_FORMULAS):
         return f"'{value}"  # Or a spreadsheet would run it.
-    return None if isinstance(value, float) and math.isnan(value) else value
+    return None if value != value else value
 
 
 def _row(trial: Trial, record: Record, proofs: Proofs) -> dict[str, Any]:

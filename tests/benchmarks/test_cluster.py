@@ -66,7 +66,7 @@ def test_results_are_those_of_a_local_run_though_a_worker_is_killed(cluster, tmp
     home = tmp_path / "home"
     solver_file(home / "held.py", HELD.format(hold=str(tmp_path / "hold")))
     (home / "beside.py").write_text("POWER_SHARE = 0.8")
-    options = "--problems", "paper", "--instances", 4, "--solvers", "equal", "held.py", "--budget"
+    options = "--problems", "paper", "--instances", 4, "--solvers", "random", "held.py", "--budget"
     assert run("compare", *options, 900, "--out", "local", cwd=home).returncode == 0
 
     (tmp_path / "hold").touch()
@@ -75,6 +75,8 @@ def test_results_are_those_of_a_local_run_though_a_worker_is_killed(cluster, tmp
     assert command.process.is_alive(), command.finish().stderr
     number, trial, supervisor, file = (tmp_path / "hold.by").read_text().split()
     assert file.startswith(str(tmp_path / f"w{number}"))  # It runs a copy that was sent.
+    stored = home / "far" / "trials.jsonl"  # A trial is kept before its instance is finished.
+    wait_for(lambda: stored.exists() and stored.read_text().count("\n") == 7)
     workers[int(number)].kill()
     done = command.finish()
     assert done.returncode == 0, done.stderr
@@ -86,7 +88,7 @@ def test_results_are_those_of_a_local_run_though_a_worker_is_killed(cluster, tmp
     )
     assert far == local
     assert [(status, host) for _, status, _, host in far] == [("ok", socket.gethostname())] * 8
-    assert len((home / "far" / "trials.jsonl").read_text().splitlines()) == 8
+    assert stored.read_text().count("\n") == 9  # The lost worker's instance ran again in full.
     assert not list((tmp_path / f"w{1 - int(number)}").rglob("held.py"))
 
 

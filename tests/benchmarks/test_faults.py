@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 import xml.etree.ElementTree as ET
 from types import SimpleNamespace
 
@@ -17,7 +18,7 @@ from tests.benchmarks.commands import (
     solver_file,
 )
 
-HOSTILE = "=1+1<script>alert(1)</script>$\\frac{$[/bold]../a_b%&#^~漢я"
+HOSTILE = "=1+1<script>alert(1)</script>$\\frac{$[/bold]../a_b%&#^~漢яλسلام\x1b[2J"
 REPORT = "run.report(even(problem))\n"
 HOARDS = "kept = [bytes(10**6) for _ in range(1000)]"
 ENDLESS = "while True: {}; time.sleep(1e-3)"
@@ -26,8 +27,17 @@ DITHERS = ENDLESS.format(OTHER)
 FLOODS = f"while run.elapsed < 0.2: {OTHER}\n"
 SPAWNS = """
 helpers = [subprocess.Popen(["sleep", "600"], start_new_session=new) for new in (False, True)]
-run.details["pids"] = [os.getpid(), *(helper.pid for helper in helpers)]
+note(*(helper.pid for helper in helpers))
 """
+NOTES = """
+def note(*pids):
+    with open(os.path.dirname(__file__) + "/pids", "a") as file:
+        file.write("".join(f"{pid} " for pid in pids))
+note(os.getpid())
+"""
+KILLS_ITS_WORKER = "os.kill(os.getppid(), 9); time.sleep(9)"
+MILLION = "answer = even(problem)\nfor _ in range(10**6): run.report(answer)\n"
+DEAF = "import signal; signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())\n"
 # Each solver's body, its status, whether it keeps a value, and a part of its message.
 MISBEHAVIOUR = {
     "hangs": (REPORT + "ctypes.PyDLL(None).sleep(600)", "timeout", True, "stopped"),
@@ -38,8 +48,12 @@ MISBEHAVIOUR = {
     "ignores-its-budget": (REPORT + "time.sleep(run.remaining)\n" + DITHERS, "timeout", True, ""),
     "prints-without-end": (REPORT + ENDLESS.format("print('x' * 999)"), "timeout", True, "stopped"),
     "reports-without-end": (FLOODS + REPORT, "ok", True, ""),
+    "reports-a-million-times": (MILLION + "time.sleep(600)", "timeout", True, "stopped"),
+    "ignores-signals": (REPORT + DEAF + "time.sleep(600)", "timeout", True, "stopped"),
+    "stops-itself": (REPORT + "os.kill(0, 19)", "timeout", True, "stopped"),
+    "spawns-and-crashes": (REPORT + SPAWNS + "os.abort()", "crashed", True, "signal 6"),
     "spawns": (REPORT + SPAWNS, "ok", True, ""),
-    "loses-its-worker": ("os.kill(os.getppid(), 9); time.sleep(9)", "crashed", False, "supervisor"),
+    "loses-its-worker": (SPAWNS + KILLS_ITS_WORKER, "crashed", False, "supervisor"),
     "garbage": ("run.report({'slice_of_subchannel': 'x'})", "error", False, "expected 20"),
     "silent": ("sys.stdout.write('x' * 10**6)", "no_solution", False, "nothing was reported"),
     "late": ("time.sleep(run.remaining + 0.01)\n" + REPORT, "no_solution", False, "in time"),
@@ -60,7 +74,7 @@ MISBEHAVIOUR = {
 def unruly(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unruly")
     solvers = [
-        solver_file(folder / f"solver{index}.py", body, name)
+        solver_file(folder / f"solver{index}.py", NOTES + body, name)
         for index, (name, (body, *_)) in enumerate(MISBEHAVIOUR.items())
     ]
     solvers.append(solver_file(folder / "picky.py", members="def declines(self, p): return 'no'"))
@@ -85,7 +99,7 @@ def test_a_misbehaving_solver_costs_one_row(unruly, name):
     assert row["status"] == status
     assert row["value"] == (unruly.rows["raises"]["value"] if keeps_value else "")
     assert message in row["message"]
-    assert html.escape(message) in page_of(unruly.out)
+    assert html.escape(message).replace("\x1b", " ") in page_of(unruly.out)
     assert row["bound"] == ""
 
 
@@ -101,8 +115,8 @@ def test_the_terminal_says_why_a_trial_failed(unruly):
 
 
 def test_no_process_outlives_its_trial(unruly):
-    pids = unruly.stored["spawns"]["details"]["pids"]
-    assert len(pids) == 3
+    pids = (unruly.out / "pids").read_text().split()
+    assert len(pids) == len(MISBEHAVIOUR) + 6
     assert not any(map(is_running, pids))
 
 
@@ -116,11 +130,18 @@ def test_floods_of_output_and_of_reports_are_cut_short(unruly):
 def test_names_stay_text(unruly):
     page = page_of(unruly.out)
     assert "<script" not in page
-    assert HOSTILE in unruly.done.stdout
+    assert HOSTILE.replace("\x1b", " ") in unruly.done.stdout
+    assert "\x1b" not in unruly.done.stdout + unruly.done.stderr
     assert unruly.rows[HOSTILE]["solver"] == unruly.rows[HOSTILE]["instance"] == f"'{HOSTILE}"
     drawing = ET.parse(unruly.out / "figures" / "slicing-files-allocation.svg")
     assert "$\\frac{$<b>" in "".join(drawing.getroot().itertext())
     assert "<script" not in (unruly.out / "tables" / "slicing-files-quality.tex").read_text()
+
+
+def test_no_name_reaches_a_path(unruly):
+    written = [path.relative_to(unruly.out) for path in unruly.out.rglob("*")]
+    assert all(re.fullmatch(r"((figures|tables)/)?[\w.-]+", str(path), re.A) for path in written)
+    assert not list(unruly.out.parent.glob("a_b*"))
 
 
 def test_every_table_compiles_whatever_its_names(unruly, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import time
 
@@ -9,7 +10,7 @@ import pytest
 
 from benchmarks.planning import fingerprints
 from benchmarks.results.store import Store
-from tests.benchmarks.commands import Command, is_running, rows, run, solver_file
+from tests.benchmarks.commands import CELL, Command, is_running, rows, run, solver_file
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -73,6 +74,18 @@ def test_results_are_the_same_with_two_jobs_and_after_a_full_disk(tmp_path):
     assert len({value for *_, value in values("one")}) > 12
 
 
+def test_a_changed_option_or_problem_runs_again(tmp_path):
+    def missing(solver, power_w):
+        document = json.loads(CELL.read_text()) | {"total_power_w": power_w}
+        (tmp_path / "cell.json").write_text(json.dumps(document))
+        done = run("compare", "--problems", "cell.json", "--solvers", "equal", solver, "--out", "o")
+        return re.search(r"(\d) of 2 trials to run", done.stderr)[1]
+
+    assert missing("random", 12) == "2"
+    assert missing("random:max_evaluations=5", 12) == "1"
+    assert missing("random", 11) == "2"
+
+
 def test_an_edit_during_a_run_stops_it_before_results_are_mixed(tmp_path):
     body = "if problem.name.endswith('1'): print('# edit', file=open(__file__, 'a'), flush=True)"
     solver = solver_file(tmp_path / "mine.py", body)
@@ -107,14 +120,25 @@ def test_a_solvers_fingerprint_covers_the_modules_beside_it(tmp_path):
 def test_stopping_a_run_leaves_no_process_and_keeps_its_trials(tmp_path, stop, code):
     body = """
     run.report(even(problem))
-    if problem.name.endswith("1"):
-        helper = subprocess.Popen(["sleep", "600"])
-        print(os.getppid(), os.getpid(), helper.pid, file=open("partial", "w"), flush=True)
+    if problem.name.endswith("1") and not os.path.exists("pids"):
+        pids = [subprocess.Popen(["sleep", "600"], start_new_session=new).pid for new in (0, 1)]
+        print(os.getppid(), os.getpid(), *pids, file=open("partial", "w"), flush=True)
         os.rename("partial", "pids")
         time.sleep(600)
     """
     solver = solver_file(tmp_path / "mine.py", body)
-    arguments = ["--solvers", str(solver), "--budget", "600", "--jobs", "1", "--out", "out"]
+    arguments = [
+        "--solvers",
+        str(solver),
+        "--budget",
+        600,
+        "--instances",
+        2,
+        "--jobs",
+        1,
+        "--out",
+        "out",
+    ]
     command = Command("compare", *arguments)
     try:
         wait_until((tmp_path / "pids").exists)
@@ -127,3 +151,6 @@ def test_stopping_a_run_leaves_no_process_and_keeps_its_trials(tmp_path, stop, c
     assert "Traceback" not in done.stderr
     wait_until(lambda: not any(map(is_running, (tmp_path / "pids").read_text().split())))
     assert json.loads((tmp_path / "out" / "trials.jsonl").read_text())["status"] == "ok"
+    again = run("compare", *arguments)
+    assert again.returncode == 0
+    assert "1 of 2 trials to run" in again.stderr
