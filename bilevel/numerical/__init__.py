@@ -5,6 +5,7 @@ import functools
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from bilevel.numerical.descent import Descent
 from bilevel.numerical.exploration import Effort, explore
 from bilevel.numerical.follower import NumericalFollower, favour_leader
 from bilevel.two_level import BilevelProblem, Response
@@ -41,5 +42,5 @@ def _search(problem: BilevelProblem, leader: Floats, effort: Effort) -> Response
             rng = np.random.default_rng(0)
             own, leaders = follower.views(decision)
             findings = explore(own, rng, effort)
-            rows[index] = favour_leader(own, leaders, findings, rng, effort).position
+            rows[index] = favour_leader(own, leaders, findings, rng, effort, Descent()).position
     return Response(rows, np.full((len(leader), 1), np.inf), evaluations)

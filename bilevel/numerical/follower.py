@@ -82,12 +82,17 @@ class NumericalFollower:
 
 
 def favour_leader(
-    own: Landscape, leader: Landscape, findings: Findings, rng: np.random.Generator, effort: Effort
+    own: Landscape,
+    leader: Landscape,
+    findings: Findings,
+    rng: np.random.Generator,
+    effort: Effort,
+    lean: Descent,
 ) -> Point:
     """Among the follower's optima the one that the leader likes best, as a point of `leader`.
 
-    Optima may form a continuum. So the follower first leans towards the leader's objective and
-    constraints, then descends alone, and the result counts if the follower has lost nothing.
+    Optima may form a continuum. So `lean` first takes the follower towards the leader's objective
+    and constraints. It then descends alone, and the result counts if it has lost nothing.
     """
     optimum = findings.optima[0]
     choice = leader.evaluate(np.array([point.position for point in findings.optima])).best()
@@ -103,7 +108,7 @@ def favour_leader(
     leaning, position = replace(own, terms=leaning_terms, tolerance=tolerance), choice.position
     if choice.violation and len(own.tolerance):  # The follower's constraints may lie in the way.
         position = Descent().unhindered(leaning, position, len(own.tolerance)).position
-    position = Descent()(leaning, leaning.at(position)).position
+    position = lean(leaning, leaning.at(position)).position
     settled = effort.descend(own, own.at(position))
     if optimum.beats(settled, tie_margin(optimum.cost, findings.spread)):
         return choice

@@ -1,8 +1,8 @@
 """For a continuous follower: branching on the inequalities that keep it from doing better.
 
 Along a direction in which the follower gains, an optimal response meets some inequality at once.
-Each such inequality gives a child, in which it is tight (Hansen, Jaumard and Savard, 1992). Later
-children may assume that it has no multiplier, so none overlap, and no big-M is needed.
+Each such inequality gives a child, in which it is tight. Later children may assume that it has no
+multiplier, which spares them its work, and no big-M is needed.
 """
 
 import math

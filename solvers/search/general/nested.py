@@ -6,12 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from bilevel import BilevelProblem
+from bilevel.numerical.descent import Descent
+from bilevel.numerical.differences import Differences
 from bilevel.numerical.follower import LevelTerms
 from bilevel.numerical.landscape import Landscape, Point
 from bilevel.variables import Floats
 from solvers.run import Run
 from solvers.search.general.responses import Responder, responder
 
+_WIDE = Differences(1e-4, 1e-7, central=True)
+"""Wide enough that a response's own errors do not show in the leader's slopes."""
+_NARROW = Differences(3e-7, 1e-9, central=True)
+"""For the last steps into a kink, which wide differences blur."""
 _MOST_TRUST = 16
 """The most evaluations between two audits, in units of what the last one cost."""
 _KEPT = 16
@@ -74,7 +80,18 @@ class Nested:
             self._run.report(self._problem.solution(point.position, response))
         self._next_audit = self._run.evaluations + self._trust * (self._run.evaluations - before)
 
-    def settle(self) -> None:
+    def descend(self, start: Floats) -> Point:
+        """A local optimum. One that improves the recommendation is then refined."""
+        landscape, before = self.landscape, self.best
+        most_steps = 10 + 2 * int(landscape.real.sum())
+        end = Descent(_WIDE, most_steps)(landscape, landscape.at(start))
+        self._settle()
+        if self.best.rank < before.rank:
+            Descent(_NARROW, most_steps)(landscape, landscape.at(self.best.position))
+            self._settle()
+        return end
+
+    def _settle(self) -> None:
         """Audit the decision that looks best, if it beats the recommendation."""
         candidate, self._candidate = self._candidate, None
         if candidate is not None:
@@ -102,7 +119,7 @@ class Nested:
             copied = point._replace(position=point.position.copy())
             self._candidate = _Answered(copied, self._answered[row])
         if self._run.evaluations >= self._next_audit:
-            self.settle()
+            self._settle()
         return batch.terms
 
     def _answered_terms(self, decisions: Floats) -> Floats:

@@ -14,7 +14,7 @@ from solvers.run import Run
 
 _AUDIT = Effort(starts=1)
 _AT_ONCE = 12
-_MOST_STEPS = 25
+_MOST_STEPS, _MOST_LEANING_STEPS = 25, 10
 _ACCURACY = 1e-3
 """Of a quick answer, as a share of the margin within which two answers tie."""
 _REMEMBERED = 256
@@ -77,6 +77,7 @@ class WarmFollower:
         self._follower, self._rng = NumericalFollower(problem, count), rng
         self._descent = Descent(most_steps=_MOST_STEPS)
         self._free_descent = Descent(most_steps=_MOST_STEPS)
+        self._lean = Descent(most_steps=_MOST_LEANING_STEPS)
         self._decisions = np.empty((_REMEMBERED, space.size))
         self._responses = np.empty((_REMEMBERED, problem.follower.space.size))
         self._answers, self._spread = 0, 1.0
@@ -103,7 +104,7 @@ class WarmFollower:
         self._rescuing.record(paid=True)
         if response is None or refuted:
             self._answers = 0  # The earlier answers would lead back into the wrong basin.
-        return self._remember(decision, self._favoured(own, leaders, findings))
+        return self._remember(decision, self._favoured(own, leaders, findings, Descent()))
 
     def _answer(self, decision: Floats) -> Floats:
         own, leaders = self._follower.views(decision)
@@ -118,7 +119,7 @@ class WarmFollower:
             findings = explore(own, self._rng, _AUDIT, [optimum.position])
             self._rescuing.record(paid=not findings.optima[0].violation)
         if self._favouring:
-            return self._remember(decision, self._favoured(own, leaders, findings))
+            return self._remember(decision, self._favoured(own, leaders, findings, self._lean))
         return self._remember(decision, findings.optima[0].position)
 
     def _descend(self, own: Landscape, start: Floats) -> Point:
@@ -136,8 +137,10 @@ class WarmFollower:
         self._nudging.record(paid := best.beats(point, self._descent.negligible_gain))
         return Descent(most_steps=_MOST_STEPS)(own, best) if paid else point
 
-    def _favoured(self, own: Landscape, leaders: Landscape, findings: Findings) -> Floats:
-        choice = favour_leader(own, leaders, findings, self._rng, _AUDIT)
+    def _favoured(
+        self, own: Landscape, leaders: Landscape, findings: Findings, lean: Descent
+    ) -> Floats:
+        choice = favour_leader(own, leaders, findings, self._rng, _AUDIT, lean)
         plain = leaders.at(findings.optima[0].position)
         self._favouring.record(paid=choice.beats(plain, _TIE_GAIN * max(1.0, abs(plain.cost))))
         return choice.position

@@ -10,6 +10,7 @@ import solvers
 from bilevel import CustomProblem, Variable
 from bilevel.numerical.landscape import Landscape
 from solvers.search.general.cma import cma_es
+from solvers.search.general.hopping import Hopper
 from solvers.search.general.solver import Search
 from tests.bilevel import textbook
 from tests.bilevel.textbook import level, reals
@@ -35,6 +36,20 @@ def test_it_solves_smd_with_half_the_published_evaluations(name):
     problem = bilevel.load(name).drawn(seed=0, purpose="validation")
     metrics = refereed(problem, allowed).metrics
     assert max(metrics["leader_error"], metrics["follower_error"]) <= 1e-6
+
+
+def test_hops_reach_the_bottom_of_a_bowl_of_local_optima():
+    """Rastrigin's function, with 11⁴ local optima in the box."""
+    never, centre = np.zeros(4, bool), np.array([1.3, -2.1, 0.4, 2.6])
+
+    def terms(rows):
+        z = rows - centre
+        return (z * z + 10 - 10 * np.cos(2 * np.pi * z)).sum(axis=1, keepdims=True)
+
+    landscape = Landscape(np.full(4, -5.5), np.full(4, 5.5), never, never, terms, np.empty(0))
+    hopper = Hopper(landscape, np.random.default_rng(0))
+    best = min((hopper.hop() for _ in range(20)), key=lambda point: point.cost)
+    assert best.position == pytest.approx(centre, abs=0.05)
 
 
 def test_most_runs_cross_smd11s_plateau_of_infeasible_decisions():
