@@ -53,7 +53,7 @@ def prove(problem: SlicingProblem, run: Run, gap: float, *, reports: bool) -> fl
     limits, bracket = Limits(problem), _Bracket(problem, run, gap, reports)
     bracket.tighten(limits.bound())
     bracket.offer(Choice(best_paying_users(problem), np.zeros(problem.user_count, bool)))
-    if not bracket.closed and (relaxation := _build(limits, run)):
+    if not bracket.closed and (relaxation := build(limits, run)):
         _close(bracket, relaxation, run)
     run.details["relaxation_solved"] = bracket.closed
     return bracket.bound
@@ -108,7 +108,7 @@ def _warm_up() -> None:
     rehearse(Milp())
 
 
-def _build(limits: Limits, run: Run) -> Relaxation | None:
+def build(limits: Limits, run: Run) -> Relaxation | None:
     """The model, or None if building it leaves too little time to solve it."""
     start_s = run.elapsed
     relaxation = Relaxation(limits)

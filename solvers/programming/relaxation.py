@@ -48,7 +48,7 @@ class Relaxation:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._rate_unit_mbps = limits.top_rate_mbps.max(axis=1)
+        self.rate_unit_mbps = limits.top_rate_mbps.max(axis=1)
         self.value_unit = limits.bound() / _OBJECTIVE_SIZE
         self._levels_w: list[list[float]] = [[] for _ in limits.price]
         self.model = pyo.ConcreteModel()
@@ -61,7 +61,7 @@ class Relaxation:
         self._highs.solve(self.model)
 
     def add_user(self, user: int) -> None:
-        limits, cell, unit_mbps = self._limits, self._limits.cell, self._rate_unit_mbps[user]
+        limits, cell, unit_mbps = self._limits, self._limits.cell, self.rate_unit_mbps[user]
         block = self.model.user[user]
         block.serves = pyo.Var(range(cell.snr_per_w.shape[1]), domain=pyo.Binary)
         block.covered = pyo.Var(domain=pyo.Binary, bounds=(0, int(limits.coverable[user])))
@@ -71,7 +71,7 @@ class Relaxation:
         serves = list(block.serves.values())
         self._highs.add_variables([*block.component_data_objects(pyo.Var)])
         needed = min(limits.needed_mbps[user] / unit_mbps, limits.usable)
-        self._add(
+        self.add_rows(
             [
                 LinearExpression(serves) == block.count,
                 dot(limits.top_rate_mbps[user] / unit_mbps, serves) >= block.top_rate,
@@ -89,7 +89,7 @@ class Relaxation:
         """Add what joins the users: the sub-channels, the power and the objective."""
         limits, cell, blocks = self._limits, self._limits.cell, list(self.model.user.values())
         rivals = zip(*(block.serves.values() for block in blocks), strict=True)
-        self._add(
+        self.add_rows(
             [
                 *(LinearExpression(list(serves)) <= 1 for serves in rivals),
                 sum(block.count for block in blocks) <= limits.usable,
@@ -99,7 +99,7 @@ class Relaxation:
         reward = cell.coverage_weight * limits.coverable
         self.model.value = pyo.Objective(
             expr=dot(
-                np.append(limits.price * self._rate_unit_mbps, reward) / self.value_unit,
+                np.append(limits.price * self.rate_unit_mbps, reward) / self.value_unit,
                 [block.rate for block in blocks] + [block.covered for block in blocks],
             ),
             sense=pyo.maximize,
@@ -112,7 +112,7 @@ class Relaxation:
 
     def _add_tangents(self, user: int, levels_w: Iterable[float]) -> bool:
         cell, block = self._limits.cell, self.model.user[user]
-        unit_mbps, known_w = self._rate_unit_mbps[user], self._levels_w[user]
+        unit_mbps, known_w = self.rate_unit_mbps[user], self._levels_w[user]
         lowest_w = 1 / cell.snr_per_w[user].max() + cell.min_power_w
         rows = []
         for level_w in (max(level_w, lowest_w) for level_w in levels_w):
@@ -128,7 +128,7 @@ class Relaxation:
                 weights = np.append([1, -1, -slope, loss.min()], loss[further] - loss.min())
                 totals = [block.rate, block.top_rate, block.power, block.count]
                 rows.append(dot(weights, totals + [block.serves[k] for k in further]) <= 0)
-        self._add(rows)
+        self.add_rows(rows)
         return bool(rows)
 
     def solve(self, time_limit_s: float, gap: float, *, whole: bool) -> tuple[float, Choice | None]:
@@ -149,5 +149,5 @@ class Relaxation:
         covered = np.array([value[block.covered] > 0.5 for block in blocks])
         return bound * self.value_unit, Choice(users, covered)
 
-    def _add(self, rows: list[Any]) -> None:
+    def add_rows(self, rows: list[Any]) -> None:
         self._highs.add_constraints([self.model.rows.add(row) for row in rows])

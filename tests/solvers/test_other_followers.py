@@ -1,12 +1,18 @@
 """Every family of solvers on the proportional-fair and max-min followers."""
 
+import numpy as np
+import pyomo.environ as pyo
 import pytest
 
 import bilevel
 import solvers
 from rl.slicing.environments import FollowerEnv, LeaderEnv
-from tests.solvers.cells import variant
-from tests.solvers.exhaustive import grid_optimum
+from solvers.programming.exact import fair
+from solvers.programming.limits import Limits
+from solvers.programming.relaxation import Relaxation
+from tests.bilevel.slicing.cells import REGIMES
+from tests.solvers.cells import EDGE_CASES, variant
+from tests.solvers.exhaustive import grid_optimum, small_cell
 
 pytestmark = pytest.mark.parametrize("objective", ["proportional-fair", "max-min"])
 
@@ -43,8 +49,44 @@ def test_search_and_exact_reach_exhaustive_search(objective, index):
 
 
 def test_exact_says_which_bound_it_gives(objective):
-    result, _ = solved(variant(follower_objective=objective), "exact:max_evaluations=1500")
+    problem = variant(follower_objective=objective)
+    result, verdict = solved(problem, "exact:max_evaluations=5000")
     assert objective in result.details["not_proved_because"]
+    assert "that follower's cuts" in result.details["not_proved_because"]
+    assert result.bound - verdict.value < (solved(problem, "milp")[0].bound - verdict.value) / 2
+
+
+@pytest.mark.parametrize("regime", REGIMES)
+def test_every_response_that_the_referee_grants_satisfies_the_cuts(objective, regime):
+    problem = small_cell(0, regime, users=(4, 2), subchannels=9).with_follower(objective)
+    limits = Limits(problem)
+    relaxation = Relaxation(limits)
+    for user in range(problem.user_count):
+        relaxation.add_user(user)
+    cuts = list(fair.cuts(problem, limits, relaxation))
+    assert cuts
+    leader = problem.leader.space.sample(np.random.default_rng(0), 40)
+    leader[0, :9] = 0
+    problem.repair_leader(leader)
+    response = problem.best_response(leader).rows
+    rates_mbps, _ = problem.user_totals(*problem.blocks(leader, response))
+    for owners, members, rates in zip(leader[:, :9], response[:, :9], rates_mbps, strict=True):
+        for user, block in relaxation.model.user.items():
+            serves = (owners == (user >= 4)) & (members == user % 4)
+            block.serves.set_values(dict(enumerate(serves.astype(int).tolist())))
+            block.count.value = int(serves.sum())
+            block.rate.value = rates[user] / relaxation.rate_unit_mbps[user]
+        for owner in range(2 * (objective == "max-min")):
+            for count, has in relaxation.model.component(f"has_count_{owner}").items():
+                has.value = int(count == (owners == owner).sum())
+        assert all(pyo.value(cut) for cut in cuts)
+
+
+@pytest.mark.parametrize("case", EDGE_CASES)
+def test_awkward_cells_get_a_bound_above_their_value(objective, case):
+    problem = variant(follower_objective=objective, **{"subchannels": 8} | EDGE_CASES[case])
+    result, verdict = solved(problem, "exact:max_evaluations=1000")
+    assert result.bound >= verdict.value
 
 
 @pytest.mark.parametrize("solver", ["policy:samples=0", "matd3"])

@@ -12,7 +12,7 @@ from bilevel.slicing.follower.transport import STOP, Market
 from bilevel.variables import Flags, Floats, Integers
 
 USER = record_type(
-    reals="desired_mbps rate_mbps weight",
+    reals="desired_mbps rate_mbps claim weight",
     integers="twin fewest most option left next_best seat",
 )
 """Its `option` is twice its count of sub-channels, plus 1 if it is lifted."""

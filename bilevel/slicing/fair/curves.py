@@ -39,12 +39,18 @@ class Plan(NamedTuple):
 
 
 @inner_kernel
+def link_rate_mbps(task: Record, link: Record, power_w: float) -> float:
+    """With as much of this power as the link can use."""
+    return shannon_mbps(task.bandwidth_mhz, link.snr_per_w * min(power_w, link.useful_w))
+
+
+@inner_kernel
 def trace_curve(task: Record, seat: Record, all_links: Records, pieces: Records) -> None:
     """Fill the seat's pieces. They go past the spare power, so that it has a slope there."""
     links = all_links[seat.start : seat.start + seat.count]
     rate = 0.0
     for link in links:
-        rate += shannon_mbps(task.bandwidth_mhz, link.snr_per_w * task.min_power_w)
+        rate += link_rate_mbps(task, link, task.min_power_w)
     seat.floor_mbps, seat.pieces, extra_w = rate, 0, 0.0
     filled = 0, 1, task.min_power_w
     while filled[0] < len(links) and extra_w < 2.0 * task.spare_w:

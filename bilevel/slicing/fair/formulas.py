@@ -9,11 +9,8 @@ from bilevel.slicing.cell import Cell
 from bilevel.slicing.formulas import user_totals
 from bilevel.variables import Floats
 
-
-@inner_kernel
-def offset_mbps(min_rate_mbps: float) -> float:
-    """What proportional fairness adds to each rate, so that a rate of 0 has a logarithm."""
-    return min_rate_mbps / 1000.0
+OFFSET_SHARE = 1e-3
+"""Of the promised rate. Proportional fairness adds it to each rate, so that 0 has a logarithm."""
 
 
 @inner_kernel
@@ -40,6 +37,6 @@ def follower_values(cell: Cell, leader: Floats, follower: Floats, is_max_min: bo
                     served += 1
                     least = min(least, rate[user] / cell.desired_rate_mbps[user])
                 elif not is_max_min:
-                    total += utility(rate[user], offset_mbps(cell.min_rate_mbps[owner]))
+                    total += utility(rate[user], OFFSET_SHARE * cell.min_rate_mbps[owner])
             values[row, owner] = least if served >= max(min(end - first, given), 1) else total
     return values

@@ -6,7 +6,7 @@ from bilevel.compiled import fused_kernel, inner_kernel
 from bilevel.slicing.fair.assignment import search_assignments
 from bilevel.slicing.fair.board import Board
 from bilevel.slicing.fair.counts import search_counts
-from bilevel.slicing.fair.first import deal, rough_bound
+from bilevel.slicing.fair.first import first_bound, first_response
 from bilevel.slicing.fair.menus import Menus
 from bilevel.slicing.fair.prices import forget_prices
 from bilevel.slicing.fair.tables import Tables, tabulate
@@ -35,13 +35,15 @@ def solve(task: Record, tables: Tables, board: Board, menus: Menus) -> tuple[flo
         board.users[index].twin = find_twin(task, board.users, tables.snr_per_w, index)
     task.best_value, task.chosen_value, task.chosen_earnings = 0.0, -math.inf, -math.inf
     task.work, task.finds, task.level, task.ties_until = 0.0, 0, 0.0, _TIE_WORK_SHARE
-    deal(task, board)
+    first_response(task, board)
     forget_prices(task, board)
 
-    upper_bound, work_limit = rough_bound(task, board.users, board.ranked), task.work_limit
+    work_limit = task.work_limit
     task.work_limit *= _OPTIMUM_WORK_SHARE if task.aim == STRETCH else 1.0
-    if _search(task, tables, board, menus):
-        upper_bound = min(upper_bound, follower_cutoff(task))
+    is_done = _search(task, tables, board, menus)
+    upper_bound = follower_cutoff(task) if is_done else math.inf
+    if not is_done or haste(task) > 0.0:
+        upper_bound = min(upper_bound, first_bound(task, board))
     tie_gap, spent = 0.0, task.work
     if task.aim == STRETCH:
         task.aim, task.work, task.work_limit = LEADER, 0.0, max(work_limit - spent, 1.0)

@@ -5,7 +5,7 @@ import numpy as np
 from bilevel.compiled import kernel
 from bilevel.slicing.cell import Cell
 from bilevel.slicing.fair.board import new_board
-from bilevel.slicing.fair.formulas import offset_mbps
+from bilevel.slicing.fair.formulas import OFFSET_SHARE
 from bilevel.slicing.fair.menus import new_menus
 from bilevel.slicing.fair.passes import solve
 from bilevel.slicing.fair.tables import new_tables
@@ -36,7 +36,7 @@ def respond(
         for owner in range(slices):
             if counts[row, owner]:
                 load(task, board.users, tables.snr_per_w, given, cell, leader[row], owner)
-                task.offset_mbps = offset_mbps(cell.min_rate_mbps[owner])
+                task.offset_mbps = OFFSET_SHARE * cell.min_rate_mbps[owner]
                 task.aim = STRETCH if is_max_min else PROPORTIONAL
                 task.price = max(task.price, _LEAST_PRICE)
                 task.work_limit = max(work_left / waiting, 1.0)

@@ -12,12 +12,11 @@ import numpy as np
 from bilevel.compiled import fused_kernel, inner_kernel, kernel
 from bilevel.slicing.fair.board import Board
 from bilevel.slicing.fair.bound import surplus
-from bilevel.slicing.fair.curves import trace_curve
+from bilevel.slicing.fair.curves import link_rate_mbps, trace_curve
 from bilevel.slicing.fair.power import allowed_w, set_need
 from bilevel.slicing.fair.prices import priced_surplus
 from bilevel.slicing.fair.task import LEADER, current_level
 from bilevel.slicing.follower.task import Record, Records, larger
-from bilevel.slicing.formulas import shannon_mbps
 from bilevel.variables import Floats
 
 POWER, WORTH, PRICED, VIEWS = range(4)
@@ -87,9 +86,7 @@ def _find_ranges(task: Record, users: Records, ranked: Records, may_idle: bool) 
     for index in range(task.users):
         user, count, rate = users[index], 0, 0.0
         while count < task.subchannels and rate * (1.0 + 1e-12) <= task.level * user.desired_mbps:
-            link = ranked[index, count]
-            power_w = min(link.useful_w, task.min_power_w + allowed_w(task))
-            rate += shannon_mbps(task.bandwidth_mhz, link.snr_per_w * power_w)
+            rate += link_rate_mbps(task, ranked[index, count], task.min_power_w + allowed_w(task))
             count += 1
         user.fewest, spare = count, spare - count
         task.work += 15 * count

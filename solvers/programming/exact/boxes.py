@@ -71,9 +71,7 @@ class Patterns:
 
     def __init__(self, problem: SlicingProblem, limits: Limits, prices: Floats) -> None:
         if (objective := problem.file.follower_objective) != "paper":
-            raise OutOfReachError(
-                f"its followers are {objective}, and the cuts are for the paper's"
-            )
+            raise OutOfReachError(f"boxes hold for the paper's follower and not for {objective}")
         if problem.subchannel_count > MOST_SUBCHANNELS:
             raise OutOfReachError(f"it has over {MOST_SUBCHANNELS} sub-channels")
         if problem.slice_count > MOST_SLICES:

@@ -8,6 +8,7 @@ from bilevel import Problem
 from bilevel.slicing import SlicingProblem
 from solvers.base import Options, Solver
 from solvers.programming import milp
+from solvers.programming.exact import fair
 from solvers.programming.exact.boxes import OutOfReachError
 from solvers.programming.exact.proof import Proof, warm_up
 from solvers.programming.limits import Limits
@@ -16,6 +17,8 @@ from solvers.search.slicing.rounds import MOST_SLICES, Rounds
 
 _FIRST_ROUNDS = 3
 _RELAXATION_SHARE = 0.6
+_CUTS_OVER_RELAXATION = 2
+"""HiGHS looks at its clock seldom, so cuts need this many times the relaxation's time left."""
 
 
 class ExactOptions(Options):
@@ -53,14 +56,20 @@ class Exact(Solver):
         for _ in range(_FIRST_ROUNDS):
             if is_open(bound) and run.remaining > _RELAXATION_SHARE * run.budget:
                 rounds.play()
+        start_s, source = run.elapsed, "the high-point one"
         if is_open(bound):
             bound = milp.prove(problem, run, milp.MilpOptions().gap, reports=False)
+        has_time = run.remaining > _CUTS_OVER_RELAXATION * (run.elapsed - start_s)
+        if is_open(bound) and has_time and problem.file.follower_objective != "paper":
+            if (with_cuts := fair.prove(problem, run)) < bound:
+                bound, source = with_cuts, "the high-point one with that follower's cuts"
+            run.bound(bound)
         if not is_open(bound):
             return
         try:
             proof = Proof(problem, run, rounds)
         except OutOfReachError as reason:
-            run.details["not_proved_because"] = f"{reason}, so its bound is the high-point one"
+            run.details["not_proved_because"] = f"{reason}, so its bound is {source}"
             while is_open(bound):
                 rounds.play()
         else:
