@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import math
 from contextlib import suppress
 from pathlib import Path
 
@@ -116,9 +115,9 @@ def _add_count(
 
 def _positive(text: str) -> float:
     with suppress(ValueError):
-        if 0 < float(text) < math.inf:
+        if 1e-18 <= float(text) <= 1e18:
             return float(text)
-    raise argparse.ArgumentTypeError(f"expected a positive number, got {text!r}")
+    raise argparse.ArgumentTypeError(f"expected a number from 1e-18 to 1e18, got {text!r}")
 
 
 def _share(text: str) -> float:

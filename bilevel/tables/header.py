@@ -1,6 +1,7 @@
 """Finding a file's header and separator, and the wanted columns in it."""
 
 import csv
+import functools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -10,8 +11,8 @@ from bilevel.errors import InputError, unknown
 from bilevel.tables.numerals import is_number
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
-MOST_LINES_ABOVE_HEADER = 50
 
+_MOST_LINES_ABOVE_HEADER = 50
 _MOST_NAMES_SHOWN = 40
 
 
@@ -43,6 +44,7 @@ class Header(NamedTuple):
         return named
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def plain(name: str) -> str:
     """A name without its letter case and spacing."""
     return re.sub(r"[\s_\-#\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -50,7 +52,9 @@ def plain(name: str) -> str:
 
 def split(line: str, separator: str) -> list[str]:
     if separator == " ":
-        line = line.replace("\t", " ").strip()
+        line = (
+            line.replace("\t", " ").strip().removeprefix("# ")
+        )  # As numpy.savetxt writes a header.
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:  # A long line, which another separator divides.
@@ -68,7 +72,7 @@ def find_header(lines: Sequence[str], wanted: Sequence[str]) -> Header:
 
     rows = [
         max((Header(row, mark, split(line, mark)) for mark in SEPARATORS), key=merit)
-        for row, line in enumerate(lines[: MOST_LINES_ABOVE_HEADER + 1] or [""], start=1)
+        for row, line in enumerate(lines[: _MOST_LINES_ABOVE_HEADER + 1] or [""], start=1)
     ]
     header = max(rows, key=lambda row: (merit(row)[0], not _is_data(row.names), merit(row)))
     if _is_data(header.names) and not {*wanted} & {*header.names}:
@@ -88,7 +92,9 @@ def _is_data(cells: list[str]) -> bool:
 
 def numbered_columns(lines: Sequence[str]) -> Header:
     """For a file with no header. Commas and spaces come last, as they also stand inside cells."""
-    line = next(filter(str.strip, lines), "")
-    separator = next((mark for mark in "\t;|," if len(split(line, mark)) > 1), " ")
-    cells = split(line.rstrip().rstrip(separator), separator)
-    return Header(0, separator, [str(number) for number in range(1, len(cells) + 1)])
+    first = next(filter(str.strip, lines), "")
+    separator = next((mark for mark in "\t;|," if len(split(first, mark)) > 1), " ")
+    width = max(
+        (len(split(line.rstrip().rstrip(separator), separator)) for line in lines), default=0
+    )
+    return Header(0, separator, [str(number) for number in range(1, width + 1)])

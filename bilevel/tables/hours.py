@@ -31,7 +31,10 @@ def split_hours(cells: Sequence[str]) -> tuple[Integers, list[str], Floats]:
 
 
 def _rounded_down(cells: Sequence[str]) -> tuple[list[bytes], Floats]:
-    text = np.frombuffer(("\0\0\0" + "\0".join(cells) + "\0").encode(), np.uint8).copy()
+    joined = "\0".join(cells)
+    if joined.count("\0") >= len(cells):
+        joined = "\0".join(cell.replace("\0", "?") for cell in cells)
+    text = np.frombuffer(f"\0\0\0{joined}\0".encode(), np.uint8).copy()
     ends = np.flatnonzero(text == 0)[3:]
     colons = np.flatnonzero(text == ord(":"))
     # An hour follows a space or a T. The colon of a time zone or of a date does not.

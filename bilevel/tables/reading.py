@@ -13,13 +13,7 @@ import pandas as pd
 
 from bilevel.errors import InputError
 from bilevel.tables import numerals
-from bilevel.tables.header import (
-    MOST_LINES_ABOVE_HEADER,
-    Header,
-    find_header,
-    numbered_columns,
-    split,
-)
+from bilevel.tables.header import Header, find_header, numbered_columns, split
 from bilevel.tables.table import AMBIGUOUS_MARK, NO_VALUE, TEXT, Spelling, Table
 
 MOST_ROWS = 50_000_000
@@ -47,11 +41,11 @@ def read_table(
     labelled = {at for name in labels for at in header.matches(name)}
     valued = {at for at in wanted.values() if at not in labelled}
     with _opened(path, spelling, header.row) as file:
-        _refuse_too_many_lines(path)
+        _refuse_too_many_rows(path, header)
         decimal = spelling.decimal or _decimal(file.readlines(_SAMPLE_CHARACTERS), header, valued)
     with _opened(path, spelling, header.row) as file, _naming_bad_rows(header):
         chunks = []
-        for chunk in _chunks(file, header, valued, labelled, decimal):
+        for chunk in _chunks(file, header, valued, decimal):
             chunks.append(chunk[list(wanted.values())].set_axis(list(wanted), axis=1))
     if chunks:
         _refuse_totals(chunk[0])
@@ -76,35 +70,35 @@ def _opened(path: Path, spelling: Spelling, skipped_lines: int = 0) -> Iterator[
         ) from None
 
 
-def _refuse_too_many_lines(path: Path) -> None:
-    """Counting is many times as quick as parsing."""
+def _refuse_too_many_rows(path: Path, header: Header) -> None:
+    """Counting line ends is many times as quick as parsing."""
     if path.stat().st_size <= MOST_ROWS:
         return
     with path.open("rb") as file:
         blocks = iter(functools.partial(file.read, _BYTES_AT_A_TIME), b"")
         counts = itertools.accumulate(block.count(b"\n") or block.count(b"\r") for block in blocks)
-        if any(lines > MOST_ROWS + MOST_LINES_ABOVE_HEADER + 1 for lines in counts):
-            raise _too_many_rows()
-
-
-def _too_many_rows() -> InputError:
-    return InputError(f"expected at most {MOST_ROWS:,} requests or other rows, got more")
+        if any(lines > header.row + MOST_ROWS for lines in counts):
+            raise InputError(f"expected at most {MOST_ROWS:,} requests or other rows, got more")
 
 
 def _decimal(lines: Sequence[str], header: Header, valued: Collection[int]) -> str:
     """The decimal mark that the first rows show in these columns."""
-    cells = [
+    cells, again = itertools.tee(
         (row, at, cell)
         for row, line in enumerate(lines, start=header.row + 1)
         for at, cell in enumerate(split(line, header.separator))
         if at in valued
-    ]
+    )
     if mark := numerals.evident_mark(cell for _, _, cell in cells):
         return mark
     # Files with semicolons come from where a point groups thousands.
     usual = "," if header.separator == ";" else "."
-    for row, at, cell in cells:
-        if numerals.AMBIGUOUS.fullmatch(cell) and "," in cell + usual:
+    sample = list(again)
+    # Decimals are padded with zeros in every cell or in none, so 1.300 beside 25 may be grouped.
+    mixed = {at for _, at, cell in sample if cell.isdecimal() and header.separator != ","}
+    for row, at, cell in sample:
+        is_odd = "," in cell + usual or (at in mixed and cell.endswith("0"))
+        if is_odd and numerals.AMBIGUOUS.fullmatch(cell):
             raise InputError(f"row {row}: {header.names[at]}: {cell!r} {AMBIGUOUS_MARK}")
     return usual
 
@@ -130,10 +124,10 @@ def _too_many_cells(header: Header, row: int) -> InputError:
 
 
 def _chunks(
-    file: TextIO, header: Header, valued: Collection[int], labelled: Collection[int], decimal: str
+    file: TextIO, header: Header, valued: Collection[int], decimal: str
 ) -> Iterator[pd.DataFrame]:
     """The rows that are not blank, with columns by position."""
-    width, spaced, count = len(header.names), header.separator == " ", 0
+    width, spaced = len(header.names), header.separator == " "
     positions = range(width + 1)  # One more, to catch a row with too many cells.
     # With no other cell to show it, a row of words for "no value" would pass for a blank row.
     no_value = list(NO_VALUE) if len(valued) < width else [""]
@@ -143,7 +137,7 @@ def _chunks(
         decimal=decimal,
         names=positions,
         index_col=False,
-        dtype={at: "category" if at in labelled else object for at in {*positions} - {*valued}},
+        dtype=dict.fromkeys({*positions} - {*valued}, object),
         keep_default_na=False,
         na_values={at: no_value if at in valued else [""] for at in positions},
         skip_blank_lines=False,
@@ -164,8 +158,6 @@ def _chunks(
                     f"row {chunk.index[short.argmax()]}: expected {width} cells; "
                     "between spaces, there is no telling which one is left out"
                 )
-            if (count := count + used.sum()) > MOST_ROWS:
-                raise _too_many_rows()
             if used.any():
                 yield chunk if used.all() else chunk[used]
 

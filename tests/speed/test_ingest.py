@@ -8,7 +8,7 @@ import pytest
 from benchmarks.ingest import main
 from tests.speed.logs import DIALECTS, ingest_arguments, write_log
 
-REQUESTS = 200_000
+REQUESTS = 400_000
 
 
 def read(log, dialect):

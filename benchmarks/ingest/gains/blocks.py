@@ -43,7 +43,8 @@ def cut(
         count = min(args.blocks or len(series) // needed, len(series))
         blocks = np.array_split(snapshots, count)
     length = round(np.median([len(block) for block in blocks]))
-    span = "" if seconds is None else f" ({np.median(np.diff(seconds, prepend=0)) * length:.3g} s)"
+    steps_s = np.diff([] if seconds is None else seconds)
+    span = f" ({np.median(steps_s) * length:.3g} s)" if len(steps_s) else ""
     summary = [
         f"Blocks of time: {len(blocks):,}, of about {counted(length, 'snapshot')}{span}. Snapshots "
         f"are not independent, so intervals count blocks; this channel's memory asks for "

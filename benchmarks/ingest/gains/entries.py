@@ -45,7 +45,8 @@ def read_entries(path: Path, title: str, args: argparse.Namespace) -> tuple[Entr
     labels = {key: Labels(*table.labels(name)) for key, name in named.items()}
     for key, (codes, names) in labels.items():
         faults[f"no {named[key]}"] = (np.array(names, object) == "")[codes]
-    _, account = sift(path, table, faults | {"a missing value": np.isnan(values).all(axis=1)})
+    is_empty = np.asarray(np.isnan(values).all(axis=1))
+    _, account = sift(path, table, faults | {"a missing value": is_empty})
     placed = ~np.any([np.zeros(len(table), bool), *faults.values()], axis=0)
     rows = table.cells.index[placed].to_numpy()
     labels = {key: _of_rows(own, placed) for key, own in labels.items()}

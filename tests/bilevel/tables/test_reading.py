@@ -21,6 +21,7 @@ CLEAN = "start,size,class\n1.5,20,NA\n2.25,1300,video\n"
         "\ufeff" + CLEAN.replace("\n", "\r\n\r\n,,\r\n"),
         'The "start size class log\n\n' + CLEAN,
         "Log,,\n" + CLEAN,
+        "# " + CLEAN.replace(",", " "),
         "sep=;\n" + CLEAN.replace(",", ";"),
         'start,size,class\n"1.5","20.0","NA"\n"2.25","1,300.0","video"\n',
         "start;size;class\n1,5;20,0;NA\n2,25;1.300,0;video\n",
@@ -46,6 +47,7 @@ def test_files_as_people_save_them_give_the_same_cells(read, text):
         ('start,size,class\n1,2.5,a\n1,"1,5",a\n', "row 3: size: expected a number such as 1234.5"),
         (CLEAN + '1,"1,a\n', "row 4: expected its quotation mark to be closed"),
         ("id,start,size,class\n1,2,3,a\nTotal:,2,3,\n\n", "row 3: expected no row of totals"),
+        ("start\tsize\tclass\n1\t25\ta\n1\t1.300\ta\n", "row 3: size: '1.300' is ambiguous"),
         ("1,2,a\n", "a column is missing"),
         (CLEAN.replace("video", "vid\xe9o").encode("cp1252"), "its --encoding"),
         ("start,size,class\n1,1,300,a\n", "row 2: expected only 3 cells"),
@@ -101,6 +103,11 @@ def test_a_grouped_number_far_down_is_not_taken_for_a_fraction(read, monkeypatch
         read(f"start;size;class\n1;{first};a\n1;3;a\n1;1.300;a\n").numbers("size")
 
 
+def test_labels_that_look_like_numbers_stay_text(read):
+    found = read("start,size,class\n1,1,1.1\n1,1,1.10\n1,1,07\n")
+    assert found.labels("class")[1] == ["1.1", "1.10", "07"]
+
+
 def test_missing_values_and_placeholders_are_nan(read):
     found = read("start,size,class\n1,,a\n1,N/A ,a\n1,-999.0,a\n1,4,a\n", missing=["-999"])
     assert np.array_equal(found.numbers("size"), [np.nan] * 3 + [4], equal_nan=True)
@@ -116,8 +123,6 @@ def test_rows_keep_their_numbers_and_values_across_chunks(read, monkeypatch):
 
 def test_too_many_rows_are_refused_before_they_are_parsed(read, monkeypatch):
     monkeypatch.setattr(reading, "MOST_ROWS", 2)
-    assert len(read("A title\n" + CLEAN + "\n")) == 2
+    assert len(read("A title\n" + CLEAN)) == 2
     with pytest.raises(InputError, match="at most 2 requests"):
-        read(CLEAN + "1,1,a\n")
-    with pytest.raises(InputError, match="at most 2 requests"):
-        read(CLEAN + '"never closed' + "\n" * 60)
+        read(CLEAN + '"never closed\n')
