@@ -1,12 +1,13 @@
 """Judging a claim. Each is a set of orderings, which the project's paired test decides."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, get_args
 
 import pandas as pd
 
-from benchmarks.reporting.wording import interval, number
+from benchmarks.reporting.wording import number
 from benchmarks.statistics import inference
 
 Verdict = Literal["held", "did not hold", "not enough data"]
@@ -39,9 +40,9 @@ def mean_text(sample: pd.Series, show: Callable[[float], str] = number) -> str:
     return show(mean) + ("" if math.isnan(low) else f" ({show(low)} to {show(high)})")
 
 
-def interval_text(sample: pd.Series, digits: int = 4) -> str:
-    _, low, high, _ = inference.estimate(sample)
-    return interval(low, high, digits)
+def thirds(points: pd.Series) -> list[pd.Series]:
+    ends = [len(points) * part // 3 for part in range(4)]
+    return [points.iloc[start:end] for start, end in itertools.pairwise(ends)]
 
 
 def last_part(curve: pd.DataFrame, back: int = 0) -> pd.Series:

@@ -25,6 +25,8 @@ class Trained(Schema):
     command: str
     cpu_seconds: float
     """With that of the followers, for a leader."""
+    chosen_iteration: int | None
+    """Whose weights validated best, and were kept."""
     curves: dict[str, Annotated[list[_Point], Field(min_length=1)]]
 
 

@@ -166,8 +166,8 @@ def _method() -> list[Block]:
         "leader is by refereed value. No test instance is used in training or validation.",
         "Runs.": "A run is one seed with its own test instances, and every method meets the same "
         "ones in it. Runs are the units of every interval and test, which so cover both training "
-        "and instances. DCTD3 has one training: its units are the points of its curves' second "
-        "halves, or test cells, and its verdicts speak for that training only.",
+        "and instances. DCTD3 has one training: its units are the points in a third of a curve, "
+        "or test cells, and its verdicts speak for that training only.",
         "Verdicts.": "A claim says that some figures are higher than others. It held if a paired "
         "test at 5% shows every one of these, and did not hold if one shows the reverse. "
         f"Otherwise, and always with fewer than {FEWEST_UNITS} units, there is not enough data. "

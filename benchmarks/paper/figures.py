@@ -81,6 +81,7 @@ def yu_figure_5(data: Data, schedule: Schedule) -> Figure:
 def yu_figures_6_and_7(data: Data, schedule: Schedule) -> list[Figure]:
     longest = data.curve(FOLLOWERS, f"reward, slice {len(SLICES) - 1}")
     episodes_each = schedule.follower_episodes / longest.columns[-1]
+    kept = (data.models(FOLLOWERS)[0].chosen_iteration or 0) * episodes_each
     made = []
     for number, kind, marks, meaning in [
         (6, "reward", published.REWARDED_BY, "reward is high"),
@@ -96,7 +97,8 @@ def yu_figures_6_and_7(data: Data, schedule: Schedule) -> list[Figure]:
         caption = (
             f"Fig. {number} of {published.YU}: DCTD3's {kind} for a step, in its one training. A "
             f"point is the mean of {episodes_each:g} episodes. A dashed line is the episode by "
-            f"which the paper's {meaning}."
+            f"which the paper's {meaning}. The leaders use the weights of episode {kept:,.0f}, "
+            "which came closest to the exact follower in validation."
         )
         made.append(Figure(f"yu-figure-{number}", caption, drawing))
     return made
@@ -121,7 +123,7 @@ def wu_figure_6(data: Data) -> Figure:
 
 def wu_figure_7(data: Data, schedule: Schedule) -> Figure:
     drawing, scenario, fifo = style.figure(_HEIGHT_IN), SWEPT_IN_FIGURE_7, PAPERS_RULES[0]
-    labels = {"acceptance_scale": "share of scale requests granted", "value": "revenue"}
+    labels = {"acceptance_scale": "scale requests granted", "value": "revenue"}
     for axes, (key, label) in zip(drawing.subplots(1, 2), labels.items(), strict=True):
         runs = {gamma: data.by_run(ppo(gamma), key, scenario) for gamma in schedule.gammas}
         level = data.by_run(fifo, key, scenario).mean()
@@ -146,6 +148,7 @@ def _look(solver: str) -> dict[str, Any]:
 
 def _curve(axes: Axes, runs: pd.DataFrame, scale: float, **look: Any) -> Artist:
     """The mean of the rows, against the columns' labels times `scale`."""
-    places, values = runs.columns.to_numpy(float) * scale, runs.to_numpy(float)
-    axes.fill_between(places, *inference.band(values), color=look["color"], alpha=0.2, linewidth=0)
-    return axes.plot(places, values.mean(axis=0), **look)[0]
+    places = runs.columns.to_numpy(float) * scale
+    means, lows, highs, _ = np.transpose([inference.estimate(runs[place]) for place in runs])
+    axes.fill_between(places, lows, highs, color=look["color"], alpha=0.2, linewidth=0)
+    return axes.plot(places, means, **look)[0]

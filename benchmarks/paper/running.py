@@ -101,6 +101,7 @@ def _summary(course: Course, run: int, record: models.Record) -> Trained:
         run=run,
         command=record.command,
         cpu_seconds=record.training_seconds,
+        chosen_iteration=record.chosen_iteration,
         curves={name: record.curves[name] for name in curve_names(course)},
     )
 

@@ -1,5 +1,7 @@
 """The claims of Yu et al., judged on the layout that the models trained on."""
 
+import itertools
+
 import pandas as pd
 
 from benchmarks.paper import published
@@ -10,6 +12,7 @@ from benchmarks.paper.claims import (
     last_change,
     last_part,
     mean_text,
+    thirds,
 )
 from benchmarks.paper.data import Data
 from benchmarks.paper.schedules import FOLLOWERS, MADDPG, NBLEA, SEARCH, SLICES, matd3
@@ -28,27 +31,30 @@ def all_of(data: Data) -> list[Claim]:
 
 
 def _table_2(data: Data) -> list[Claim]:
-    wanted, claims = published.REWARD, []
-    best = mean_text(data.by_run(SEARCH, "value"))
-    for key, kind in VALUES.items():
-        values = data.by_run(matd3(), key)
-        claims.append(
-            Claim(
-                "Table 2",
-                f"MATD3's {kind} value comes within {_TOLERANCE:.0%} of {number(wanted.mean)}",
-                f"{mean_text(values)}; search reaches {best} on this layout",
-                judge([(values, (1 - _TOLERANCE) * wanted.mean)]),
-            )
-        )
+    wanted = published.REWARD
+    refereed, best = (data.by_run(label, "value") for label in (matd3(), SEARCH))
     claimed = data.by_run(matd3(), "claimed_value")
     squares = (claimed - claimed.mean()) ** 2 * len(claimed) / (len(claimed) - 1)
-    steady = Claim(
-        "Table 2",
-        f"its variance over seeds is under twice {number(wanted.variance, 3)}",
-        f"{mean_text(squares)}, of claimed values",
-        judge([(_VARIANCE_FACTOR * wanted.variance, squares)]),
-    )
-    return [*claims, steady]
+    return [
+        Claim(
+            "Table 2",
+            f"MATD3's claimed value comes within {_TOLERANCE:.0%} of {number(wanted.mean)}",
+            f"{mean_text(claimed)}, on a layout where search earns {number(best.mean())}",
+            judge([(claimed, (1 - _TOLERANCE) * wanted.mean)]),
+        ),
+        Claim(
+            "Table 2",
+            f"its variance over seeds is under twice {number(wanted.variance, 3)}",
+            f"{mean_text(squares)}, of claimed values",
+            judge([(_VARIANCE_FACTOR * wanted.variance, squares)]),
+        ),
+        Claim(
+            "Section 5.1",
+            f"it is accurate, which we read as earning within {_TOLERANCE:.0%} of search",
+            f"its refereed value is {mean_text(refereed / best, percent)} of search's",
+            judge([(refereed, (1 - _TOLERANCE) * best)]),
+        ),
+    ]
 
 
 def _figure_4(data: Data) -> list[Claim]:
@@ -92,9 +98,9 @@ def _figure_5(data: Data) -> list[Claim]:
         for key, kind in VALUES.items():
             ahead = data.by_run(winner, key)
             behind = {loser: data.by_run(loser, key) for loser in losers}
-            leads = [f"{mean_text(ahead - own)} over {loser}" for loser, own in behind.items()]
+            leads = [f"less {loser}: {mean_text(ahead - own)}" for loser, own in behind.items()]
+            evidence = f"{winner}: {number(ahead.mean())}; {'; '.join(leads)}"
             verdict = judge((ahead, own) for own in behind.values())
-            evidence = f"it leads by {listed(leads)}"
             claims.append(Claim("Fig. 5", f"{text} in {kind} value", evidence, verdict))
     seconds = {label: data.by_run(label, "cpu_seconds") for label in (NBLEA, matd3(), MADDPG)}
     slowest = Claim(
@@ -111,25 +117,23 @@ def _followers(data: Data) -> list[Claim]:
     shares = pd.DataFrame(data.follower_shares, columns=list(SLICES))
     claims = []
     for index, name in enumerate(SLICES):
-        reward, loss = (
-            data.curve(FOLLOWERS, f"{kind}, slice {index}").iloc[0]
+        (*_, reward), losses = (
+            thirds(data.curve(FOLLOWERS, f"{kind}, slice {index}").iloc[0])
             for kind in ("reward", "critic loss")
         )
-        half = len(reward) // 2
-        first, earlier = reward.iloc[0], loss.iloc[:half].mean()
-        later_reward, later_loss = reward.iloc[half:], loss.iloc[half:]
+        first = data.curve(FOLLOWERS, f"reward, slice {index}").iloc[0, 0]
         claims += [
             Claim(
                 "Fig. 6",
                 f"DCTD3's reward rises for {name}",
-                f"from {number(first)} at first to {mean_text(later_reward)} in the second half",
-                judge([(later_reward, first)]),
+                f"from {number(first)} at first to {mean_text(reward)} in the last third",
+                judge([(reward, first)]),
             ),
             Claim(
                 "Fig. 7",
-                f"its critics' loss falls for {name}",
-                f"from {number(earlier)} in the first half to {mean_text(later_loss)}",
-                judge([(earlier, later_loss)]),
+                f"DCTD3's critic loss keeps falling for {name}",
+                f"the thirds of training have {listed([number(each.mean()) for each in losses])}",
+                judge((before.mean(), after) for before, after in itertools.pairwise(losses)),
             ),
         ]
     good = Claim(
