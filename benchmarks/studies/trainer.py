@@ -22,7 +22,7 @@ from rl import folders, jobs, models
 from rl.training import FolderError
 from solvers import registry
 
-FOLDER = "trained"
+_FOLDER = "trained"
 _PATIENCE = 4
 """A training is stopped after this many times its CPU time on the wall clock, plus set-up."""
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -36,7 +36,7 @@ def complete(
     shelf = _Shelf(store, plan.memory_gb)
     distinct = {_of(each).key: each for each in plan.retrained}
     missing = [each for each in distinct.values() if not shelf.has_outcome(each)]
-    cli.say(f"{len(missing)} of {len(distinct)} models to train, into {store.folder / FOLDER}")
+    cli.say(f"{len(missing)} of {len(distinct)} models to train, into {store.folder / _FOLDER}")
     left = len(missing)
 
     def work(index: int) -> dict[str, Any]:
@@ -53,9 +53,7 @@ def complete(
             shelf.add_failure(entrant, outcome)
         how = outcome.get("status") or f"{outcome['seconds']:g} s"
         group = problems[_of(entrant).problem_key].group
-        cli.say(
-            f"Training {entrant.label} on {group}, seed {_of(entrant).seed}: {how}; {left} to go"
-        )
+        cli.say(f"{entrant.label} on {group}, seed {_of(entrant).seed}: {how}; {left} to go")
 
     def lost(index: int, cause: str) -> None:
         done(index, {"status": "crashed", "message": f"its supervisor {cause}"})
@@ -82,7 +80,7 @@ class _Shelf:
     def folder(self, entrant: Entrant) -> Path:
         solver, training = Path(registry.parse(entrant.spec).source).stem, _of(entrant)
         name = folders.plain(f"{solver}-{training.key[:12]}-s{training.seed}")
-        return self._store.folder / FOLDER / name
+        return self._store.folder / _FOLDER / name
 
     def has_outcome(self, entrant: Entrant) -> bool:
         return folders.is_finished(self.folder(entrant)) or self._failure(entrant) is not None
@@ -106,9 +104,8 @@ class _Shelf:
             return None
         with blaming(path):
             check_format(content := read_json(path), FORMAT)
-            return (
-                validate(Failure, content) if content.get("memory_gb") == self._memory_gb else None
-            )
+            failure = validate(Failure, content)
+        return failure if content.get("memory_gb") == self._memory_gb else None
 
     def _failure_path(self, entrant: Entrant) -> Path:
         return self.folder(entrant).with_suffix(".failure.json")

@@ -127,6 +127,14 @@ def test_a_killed_study_trains_only_what_is_missing(tmp_path):
     assert {row["status"] for row in done.results} == {"ok"}
 
 
+def test_a_full_disk_is_no_failure_of_the_solver(tmp_path):
+    learner_file(tmp_path / "mine.py", "(training.folder / 'big').write_bytes(bytes(200_000))")
+    (tmp_path / "study.toml").write_text(STUDY.replace("[6, 9]", "[6]"))
+    full = run("compare", "study.toml", "--out", "out", cwd=tmp_path, largest_file_bytes=100_000)
+    assert (full.returncode, "cannot be written" in full.stderr) == (2, True)
+    assert {row["status"] for row in compare(tmp_path).results} == {"ok"}
+
+
 @pytest.mark.usefixtures("in_tmp_path")
 def test_a_hung_training_is_stopped(tmp_path, monkeypatch):
     learner_file(tmp_path / "mine.py", "time.sleep(600)")

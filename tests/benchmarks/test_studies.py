@@ -93,6 +93,12 @@ def test_the_command_line_overrides_a_study_and_budgets_are_swept(tmp_path):
         assert (out / "figures" / f"sweep4-{metric}.pdf").exists()
 
 
+def test_too_many_trials_are_refused_before_any_is_listed(tmp_path):
+    options = "--problems", "paper", "--solvers", "equal", "--instances", 51, "--seeds", 100_000
+    done = run("compare", *options, "--out", tmp_path / "out")
+    assert (done.returncode, "at most 5,000,000 trials" in done.stderr) == (2, True)
+
+
 def test_a_smaller_cell_is_part_of_a_larger_one():
     def cell(parameter, value):
         return parameters.varied(bilevel.load("paper"), {parameter: value}, "", 0, 0, "test")
@@ -103,7 +109,8 @@ def test_a_smaller_cell_is_part_of_a_larger_one():
     wide = cell("subchannels", 50)
     assert wide.subchannel_count == 50
     assert np.array_equal(wide.cell.snr_per_w[:, :20], few.cell.snr_per_w)
-    assert bilevel.catalog.generator(wide)(0, 1, "train").subchannel_count == 50
+    drawn = bilevel.catalog.generator(wide)(0, 1, "train")
+    assert (drawn.subchannel_count, list(drawn.users_per_slice)) == (50, [2, 3, 4])
 
 
 def test_a_parameter_of_a_generator_redraws_the_same_cell():
