@@ -171,8 +171,8 @@ def reward(state: Simulation, granted: bool) -> float:
 
 
 @fused_kernel
-def _mask_if_negative(number: int) -> int:
-    return number >> 63
+def _mask_if_negative(number: int | np.int64) -> int:
+    return int(number >> 63)
 
 
 @fused_kernel
@@ -188,7 +188,7 @@ def _answer(state: Simulation, index: np.uint64, room: int, quanta: int, accept:
     held = (quanta & outlasts & -np.int64(accept)) & ~too_large
     ring[np.uint64(release & outlasts & (len(ring) - 1))] += held
     state.accepted[index] = accept & (too_large == 0)
-    return room - held
+    return int(room - held)
 
 
 @fused_kernel

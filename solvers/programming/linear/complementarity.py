@@ -18,7 +18,7 @@ from solvers.programming.linear.tree import Tree
 from solvers.run import Run
 
 _FIRST_OFFER_NODES, _NODES_PER_OFFER = 16, 128
-"""Asking the follower costs several nodes, and only gives earlier solutions."""
+"""Asking the follower costs several LP nodes, and only gives earlier solutions."""
 _CAP_RATIO = 1e6
 """Between the nearest condition's multiplier and the farthest's. It goes by rank, in any units."""
 
@@ -40,7 +40,8 @@ class ComplementarityTree(Tree[Pattern]):
         self._pricing = Program(np.vstack([normals[:, self.matrices.y], cost]).T, warm=True)
         self._multiple = np.append(np.zeros(len(normals)), -1.0)
         self._balanced = Ranges(np.zeros(len(cost)), np.zeros(len(cost)))
-        self._next_offer_nodes = _FIRST_OFFER_NODES
+        self._nodes_per_offer = 1 if self.matrices.whole.any() else _NODES_PER_OFFER
+        self._next_offer_nodes = min(_FIRST_OFFER_NODES, self._nodes_per_offer)
 
     def root(self) -> Pattern:
         return Pattern(self.everywhere, self.relax(self.everywhere))
@@ -62,7 +63,7 @@ class ComplementarityTree(Tree[Pattern]):
             or self.nodes + len(blocking) >= self._next_offer_nodes
         ):
             self.offer(point)
-            self._next_offer_nodes = self.nodes + _NODES_PER_OFFER
+            self._next_offer_nodes = self.nodes + self._nodes_per_offer
         if blocking is None or bound >= self.cutoff:
             return [None]
         # The most promising child comes last, where it may assume the most.

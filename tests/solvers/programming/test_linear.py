@@ -85,6 +85,14 @@ def test_exact_agrees_with_refereeing_every_decision_on_mixed_problems(continuou
         assert_solved(problem, best((v.value for v in verdicts if v.feasible), default=None))
 
 
+def test_a_whole_leader_gets_a_solution_from_the_root():
+    document = random_document(np.random.default_rng(0), sizes=[8, 8], rows=8, whole=(True, False))
+    document["leader"]["constraints"] = []
+    result = exact(build(document), max_evaluations=1)
+    assert result.solution
+    assert not result.details["optimal"]
+
+
 def test_multipliers_of_any_size_need_no_big_m():
     """At the optimum the follower's multiplier is 1e8, and a smaller big-M gives x = 1."""
     document = document_of(
