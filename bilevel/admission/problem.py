@@ -14,6 +14,7 @@ from bilevel.admission.file import (
     FORMAT,
     TEST_DEPLOYMENTS,
     AdmissionFile,
+    RecordedTraces,
     SolutionFile,
     TraceSource,
 )
@@ -105,8 +106,13 @@ class AdmissionProblem(Problem):
         """All the recorded traces for `purpose` if the file lists any, or else `count` drawn."""
         if purpose == "test" and not self.source.is_drawn:
             return [self]
-        recorded = getattr(self.scenario.file.traces, purpose, [])
+        traces = self.scenario.file.traces or RecordedTraces()
+        recorded = getattr(traces, purpose)
         with blaming(f"traces.{purpose}"):
+            if purpose != "test" and (shared := set(recorded) & set(traces.test)):
+                raise InputError(
+                    f"{min(shared)} is a test trace too, and nothing may learn from one"
+                )
             problems = [self.with_trace(path) for path in recorded]
         return problems or [self.drawn(seed, index, purpose) for index in range(count)]
 

@@ -113,6 +113,13 @@ def test_recorded_traces_replace_drawn_ones(tmp_path):
     assert tests[0].instances(3, 0, "train")[0].name == "scenario-1-a-log"
 
 
+@pytest.mark.parametrize("purpose", ["train", "validation"])
+def test_nothing_learns_from_a_test_trace(purpose):
+    problem = variant(traces={purpose: ["./log.csv"], "test": ["log.csv"]})
+    with pytest.raises(InputError, match=rf"traces\.{purpose}: .*log\.csv is a test trace too"):
+        problem.instances(1, 0, purpose)
+
+
 def test_a_slicing_problem_derives_as_the_model_says():
     slicing = bilevel.load("paper")
     scenario = bilevel.load("cell").scenario
