@@ -29,10 +29,17 @@ class Claim(NamedTuple):
 def judge(orderings: Iterable[tuple[pd.Series | float, pd.Series | float]]) -> Verdict:
     """Whether the first of every pair is the higher. A number stands for itself in every unit."""
     frames = [pd.DataFrame({"high": high, "low": low}) for high, low in orderings]
-    if any(inference.is_ahead(each["low"], each["high"]) for each in frames):
+    if any(_refuted(each["high"], each["low"]) for each in frames):
         return "did not hold"
     shown = all(inference.is_ahead(each["high"], each["low"]) for each in frames)
     return "held" if shown else "not enough data"
+
+
+def _refuted(high: pd.Series, low: pd.Series) -> bool:
+    """Ties in every unit refute a lead too, as when a learned policy comes out as its baseline."""
+    test = inference.signed_rank(high, low)
+    never_ahead = not test.wins and test.ties + test.losses >= inference.FEWEST_UNITS
+    return never_ahead or inference.is_ahead(low, high)
 
 
 def mean_text(sample: pd.Series, show: Callable[[float], str] = number) -> str:

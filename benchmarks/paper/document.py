@@ -169,9 +169,9 @@ def _method() -> list[Block]:
         "and instances. DCTD3 has one training: its units are the points in a third of a curve, "
         "or test cells, and its verdicts speak for that training only.",
         "Verdicts.": "A claim says that some figures are higher than others. It held if a paired "
-        "test at 5% shows every one of these, and did not hold if one shows the reverse. "
-        f"Otherwise, and always with fewer than {FEWEST_UNITS} units, there is not enough data. "
-        "Exact ties get that verdict too. Each claim is tested on its own. A curve has converged "
+        "test at 5% shows every one of these. It did not hold if a test shows the reverse of one, "
+        f"or if no unit bears that one out. Otherwise, and always with fewer than {FEWEST_UNITS} "
+        "units, there is not enough data. Each claim is tested on its own. A curve has converged "
         f"if its last two tenths differ by less than {CONVERGED_CHANGE:.0%}.",
         "Times.": "All are CPU times. That of an admission decision is for compiled code, and "
         "includes the simulator's work.",

@@ -14,7 +14,7 @@ MADDPG, NBLEA, SEARCH, FIXED = "maddpg", "nblea", "search", "fixed"
 PAPERS_RULES, OUR_RULES = ("fifo", "rand1", "rand2"), ("peak", "mdp")
 
 _VALIDATION_INTERVALS = {"scenario-1": 2, "scenario-2": 5}
-"""The second scenario's validation traces are fifteen times as long."""
+"""The second scenario's validation traces are far longer."""
 
 _Runs = Annotated[int, Field(ge=2, le=100)]
 
