@@ -1,5 +1,6 @@
 """The look that all figures share, and each solver's colour and marker."""
 
+import logging
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -98,6 +99,8 @@ def applied() -> Iterator[None]:
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_SETTINGS)
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser's fonts draw the text.
+        # A fallback font often has no bold, which matplotlib would warn of.
+        logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
         yield
 
 

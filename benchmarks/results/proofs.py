@@ -34,7 +34,8 @@ class Proofs(NamedTuple):
     @classmethod
     def pooled(cls, trials: Mapping[Instance, Sequence[tuple[Trial, Record]]]) -> dict[str, Self]:
         """By instance key: what was proved of a problem holds at every point of a budget sweep."""
-        ours, directions = defaultdict(list), {}
+        ours: dict[str, list[tuple[Entrant, Record]]] = defaultdict(list)
+        directions = {}
         for instance, own in trials.items():
             directions[instance.key] = sign(instance.sense)
             ours[instance.key] += [(t.entrant, record) for t, record in own if t.entrant.built_in]

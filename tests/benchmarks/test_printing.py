@@ -88,7 +88,7 @@ def test_a_figure_shows_each_name_in_a_font_that_has_it_or_as_code_points(drawn,
         axes.set_yticks(range(len(names)), names)
         files = drawings.files("f", figure)
 
-    texts = [text.replace("\N{LEFT-TO-RIGHT MARK}", "") for _, text in drawn]
+    texts = [text for _, text in drawn]
     assert [texts.count(name) for name in [*names[:-1], "(U+31349)"]] == [2] * len(names)
     assert b"+Rare" in files["f.pdf"]
     assert b"LastResort" not in files["f.pdf"]  # The font of boxes.
@@ -96,7 +96,7 @@ def test_a_figure_shows_each_name_in_a_font_that_has_it_or_as_code_points(drawn,
 
 
 def test_an_arabic_name_leaves_the_words_around_it_in_order():
-    assert letters.left_to_right("a سلام لك 44") == "a \u200eسلام لك\u200e 44"
+    assert letters.pieces("a سلام لك 44") == ["a ", "سلام لك", " 44"]
 
 
 def test_a_long_table_with_names_in_any_script_compiles(tmp_path):

@@ -81,7 +81,7 @@ def _draw_rates(axes: Axes, problem: SlicingProblem, metrics: dict[str, Any]) ->
         range(problem.user_count), np.concatenate(metrics["user_rates_mbps"]), color="#b5b5b5"
     )
     axes.vlines(problem.cell.min_rate_mbps, first_user[:-1] - 0.5, first_user[1:] - 0.5, style.INK)
-    axes.set(xlabel="Rate (Mbit/s)")
+    axes.set(xlabel="Rate\n(Mbit/s)")
     axes.tick_params(left=False)
     axes.grid(False, axis="y")
 

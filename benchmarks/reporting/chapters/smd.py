@@ -169,6 +169,9 @@ def _figure(groups: list[Group], name: str, styles: style.Styles) -> Figure:
     for axes in panels[len(groups) :]:
         axes.set_visible(False)
     panels[0].set(xscale="log", yscale="log")
+    lowest, highest = np.log10(panels[0].get_ylim()) / 3
+    if math.ceil(lowest) >= math.floor(highest):  # Or fewer than two ticks would show.
+        panels[0].set_ylim(1e3 ** math.floor(lowest), 1e3 ** math.ceil(highest))
     style.show_times(panels[0].xaxis)
     style.show_powers(panels[0].yaxis)
     for axis, step in (panels[0].xaxis, 100 if across > 2 else 10), (panels[0].yaxis, 1e3):

@@ -34,10 +34,9 @@ def families(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys([SHIPPED, *filter(None, map(_family, sorted(set(text))))]))
 
 
-def left_to_right(line: str) -> str:
-    """So that a name in Arabic or Hebrew does not turn the words and numbers around it."""
-    words = f"{_RIGHT_TO_LEFT}+(?: {_RIGHT_TO_LEFT}+)*"
-    return re.sub(words, "\N{LEFT-TO-RIGHT MARK}\\g<0>\N{LEFT-TO-RIGHT MARK}", line)
+def pieces(line: str) -> list[str]:
+    """To set one by one, so that a name in Arabic or Hebrew does not turn the words around it."""
+    return list(filter(None, re.split(f"({_RIGHT_TO_LEFT}+(?: {_RIGHT_TO_LEFT}+)*)", line)))
 
 
 @functools.cache

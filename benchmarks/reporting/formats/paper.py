@@ -1,15 +1,16 @@
 """The report's blocks as a PDF in the shape of a paper."""
 
 import io
+import itertools
 import textwrap
 from collections import Counter
 
 import numpy as np
 from matplotlib.backends.backend_pdf import PdfPages
 
-from benchmarks.reporting.blocks import Block, Figure, Heading, Listing, Paragraph, Table
+from benchmarks.reporting.blocks import Block, Contents, Figure, Heading, Listing, Paragraph, Table
 from benchmarks.reporting.formats import letters, resizing
-from benchmarks.reporting.formats.sheets import WIDTH, Font, Sheets
+from benchmarks.reporting.formats.sheets import POINTS_PER_INCH, WIDTH, Font, Sheets
 from benchmarks.results.manifest import FORMAT
 from bilevel.variables import Floats
 
@@ -28,18 +29,25 @@ def render(blocks: list[Block], title: str, subtitle: str) -> bytes:
     with PdfPages(content, metadata=about) as file:
         sheets, counts = Sheets(file), Counter[str]()
         opening: list[Block] = [Heading(title, 1), Paragraph(subtitle)]
-        for block in [*opening, *blocks]:
+        for block, following in itertools.pairwise([*opening, *blocks, Contents()]):
+            if isinstance(block, Heading):
+                sheets.reserve(_UNDER_A_HEADING + _figure_height(following))
             counts[kind := type(block).__name__] += 1
             _set(sheets, block, f"{kind} {counts[kind]}.")
         sheets.finish_page()
     return content.getvalue()
 
 
+def _figure_height(block: Block) -> float:
+    if isinstance(block, Figure):
+        return POINTS_PER_INCH * resizing.height_on_page_in(block.drawing)
+    return 0.0
+
+
 def _set(sheets: Sheets, block: Block, number: str) -> None:
     match block:
         case Heading(text, level):
             sheets.advance(_GAP)
-            sheets.reserve(_UNDER_A_HEADING)
             _paragraph(sheets, "", text, _HEADINGS[level])
         case Paragraph(text, lead):
             _paragraph(sheets, lead, text, _BODY)

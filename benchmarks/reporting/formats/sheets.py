@@ -15,8 +15,8 @@ from benchmarks.reporting.formats import letters
 from benchmarks.reporting.formats.resizing import PAGE_IN, keep_layout
 from benchmarks.reporting.style import INK
 
-_POINTS_PER_INCH = 72
-WIDTH = PAGE_IN * _POINTS_PER_INCH
+POINTS_PER_INCH = 72
+WIDTH = PAGE_IN * POINTS_PER_INCH
 _PAPER_WIDTH, _PAPER_HEIGHT, _MARGIN = 595.28, 841.89, 56.0
 _LEFT = (_PAPER_WIDTH - WIDTH) / 2
 
@@ -78,7 +78,11 @@ class _Page(Artist):
         context.set_foreground(INK)
         for x, y, text, font in self.texts:
             properties = _properties(font, letters.families(text))
-            renderer.draw_text(context, x, y, letters.left_to_right(text), properties, 0)
+            *before, last = letters.pieces(text)
+            for piece in before:
+                renderer.draw_text(context, x, y, piece, properties, 0)
+                x += renderer.get_text_width_height_descent(piece, properties, False)[0]
+            renderer.draw_text(context, x, y, last, properties, 0)
         context.restore()
 
 
@@ -88,8 +92,8 @@ class Sheets:
         self._begin()
 
     def _begin(self) -> None:
-        inches = _PAPER_WIDTH / _POINTS_PER_INCH, _PAPER_HEIGHT / _POINTS_PER_INCH
-        self._paper, self._page = Figure(inches, _POINTS_PER_INCH), _Page()
+        inches = _PAPER_WIDTH / POINTS_PER_INCH, _PAPER_HEIGHT / POINTS_PER_INCH
+        self._paper, self._page = Figure(inches, POINTS_PER_INCH), _Page()
         keep_layout(self._paper)
         self._paper.add_artist(self._page)
         self._height = _PAPER_HEIGHT - _MARGIN
@@ -128,10 +132,10 @@ class Sheets:
 
     def figure(self, figure: Figure, below: float) -> None:
         """A figure as wide as the text, on the same page as so much below it."""
-        figure.set_dpi(_POINTS_PER_INCH)
-        height = figure.get_figheight() * _POINTS_PER_INCH
+        figure.set_dpi(POINTS_PER_INCH)
+        height = figure.get_figheight() * POINTS_PER_INCH
         self.reserve(height + below)
         self.advance(height)
-        corner = _LEFT / _POINTS_PER_INCH, self._height / _POINTS_PER_INCH
+        corner = _LEFT / POINTS_PER_INCH, self._height / POINTS_PER_INCH
         figure.bbox_inches.set_points(figure.bbox_inches.get_points() + corner)
         self._page.figures.append(figure)

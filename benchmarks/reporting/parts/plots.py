@@ -120,8 +120,8 @@ def closing_the_gap(group: Group, name: str, styles: style.Styles) -> list[Figur
     entries: list[tuple[Artist, str]] = []
     shown: list[float] = []
     for standing, means in bounds.items():
-        look = styles[standing.label] | {"markerfacecolor": "white"}
-        (line,) = axes.plot(group.checkpoints_s, means, "--", **look)
+        (line,) = axes.plot(group.checkpoints_s, means, "--", **styles[standing.label])
+        line.set_markerfacecolor("white")
         entries.append((line, f"bound of {standing.label}"))
         shown += [*means]
     certified = [each for each in whole if each.answered[:, -1].all() and not each.uncertified]
