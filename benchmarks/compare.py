@@ -131,11 +131,14 @@ def _require_possible(plan: "Plan", out: Path | None) -> None:
         raise InputError(f"--out: expected no comma where models are kept, got {out}")
 
 
-def _require_dask() -> None:
+def _require_scheduler(address: str) -> None:
     from bilevel import InputError
 
     if importlib.util.find_spec("distributed") is None:
         raise InputError("--scheduler needs Dask: pip install 'slicebench[cluster]'")
+    from benchmarks.cluster import client
+
+    client.require_scheduler(address)
 
 
 def _compare(args: argparse.Namespace) -> int:
@@ -147,7 +150,7 @@ def _compare(args: argparse.Namespace) -> int:
     cores = len(available_cores())
     jobs = args.jobs or cores
     if args.scheduler is not None:
-        _require_dask()
+        _require_scheduler(args.scheduler)
     elif jobs > cores:
         cli.say(f"With more jobs ({jobs}) than cores ({cores}), a trial gets less than a core.")
     with cli.chatter_aside():

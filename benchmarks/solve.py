@@ -59,14 +59,15 @@ def _run(args: argparse.Namespace) -> "Record":
     import bilevel
     from benchmarks.planning import entrants, kinds
     from benchmarks.results import records
-    from benchmarks.running import preparation, trial
+    from benchmarks.running import pool, preparation, trial
 
     problem = bilevel.load(args.problem)
     entrant = entrants.inspect(args.solver)
     problem = entrant.derive(problem) or problem
     problem = _with_trace(problem, args.trace) if args.trace else kinds.drawn(problem, args.seed)
     preparation.warm_up([(problem, entrant)])
-    record = trial.run(problem, entrant, args.seed, cli.budget_s(args), args.memory)
+    limits = cli.budget_s(args), args.memory
+    record = pool.run_one(lambda: trial.run(problem, entrant, args.seed, *limits), trial.lost)
     return records.refute_false_proofs([record], problem.sense, problem.optimum)[0]
 
 

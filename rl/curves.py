@@ -15,8 +15,7 @@ def draw(record: Record) -> Figure:
     names = sorted(record.curves, key=lambda name: name != VALIDATION)
     rows = math.ceil(len(names) / _COLUMNS)
     figure = Figure(figsize=(3.4 * _COLUMNS, 2.6 * rows + 0.3), layout="constrained")
-    title = f"{record.job.solver} on {record.job.problem.get('name')}, seed {record.job.seed}"
-    figure.suptitle(title, parse_math=False)
+    figure.suptitle(f"{record.job.solver}, seed {record.job.seed}", parse_math=False)
     for place, name in enumerate(names, start=1):
         axes = figure.add_subplot(rows, _COLUMNS, place, xlabel="iteration")
         axes.set_title(name, parse_math=False)

@@ -14,6 +14,7 @@ from benchmarks import cli
 from benchmarks.cluster import parcels, worker
 from benchmarks.planning.plans import Trial
 from benchmarks.results.records import Record
+from benchmarks.running import pool
 from bilevel import InputError, Problem
 
 _GO_ON = "Finished trials are kept; repeat the command with the same --out"
@@ -29,6 +30,20 @@ def connected(address: str) -> Iterator[Client]:
         raise InputError(f"--scheduler {address}: expected a Dask scheduler: {error}") from None
     with client:
         yield client
+
+
+def require_scheduler(address: str) -> None:
+    """It connects from a fork, since Dask's threads would make this process unsafe to fork."""
+
+    def fault() -> str:
+        try:
+            with connected(address):
+                return ""
+        except InputError as error:
+            return str(error)
+
+    if message := pool.run_one(fault, lambda cause: f"--scheduler {address}: its client {cause}"):
+        raise InputError(message)
 
 
 def run_all(

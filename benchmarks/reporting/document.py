@@ -38,7 +38,7 @@ def subtitle(manifest: Manifest) -> str:
     plan = manifest.plan
     facts = [
         counted(len(plan.entrants), "solver"),
-        counted(len(plan.instances), "instance"),
+        counted(len({each.key for each in plan.instances}), "instance"),
         counted(len(plan.seeds), "seed"),
         budgets(plan),
         manifest.started[:10],

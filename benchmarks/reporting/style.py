@@ -127,6 +127,11 @@ def show_times(axis: Axis) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
+def show_shares(axis: Axis) -> None:
+    axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
+    axis.set_minor_formatter(NullFormatter())
+
+
 def show_powers(axis: Axis) -> None:
     """For a logarithmic axis of plain numbers."""
     axis.set_major_formatter(

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from benchmarks.planning.entrants import Entrant
 from benchmarks.planning.plans import Instance, Trial
 from benchmarks.results.records import ROUNDING, Record
 from bilevel.problem import sign
@@ -30,26 +29,28 @@ class Proofs(NamedTuple):
     infeasible: bool
     claims: list[tuple[str, float]]
     """Each bound that was proved, after its solver's label."""
+    has_several_budgets: bool
 
     @classmethod
     def pooled(cls, trials: Mapping[Instance, Sequence[tuple[Trial, Record]]]) -> dict[str, Self]:
         """By instance key: what was proved of a problem holds at every point of a budget sweep."""
-        ours: dict[str, list[tuple[Entrant, Record]]] = defaultdict(list)
+        ours: dict[str, list[tuple[Trial, Record]]] = defaultdict(list)
         directions = {}
         for instance, own in trials.items():
             directions[instance.key] = sign(instance.sense)
-            ours[instance.key] += [(t.entrant, record) for t, record in own if t.entrant.built_in]
+            ours[instance.key] += [each for each in own if each[0].entrant.built_in]
         return {key: cls._of(directions[key], own) for key, own in ours.items()}
 
     @classmethod
-    def _of(cls, direction: float, trials: Sequence[tuple[Entrant, Record]]) -> Self:
-        bounding = [(entrant, r.bounds[-1][1]) for entrant, r in trials if r.bounds]
+    def _of(cls, direction: float, trials: Sequence[tuple[Trial, Record]]) -> Self:
+        bounding = [(trial.entrant, r.bounds[-1][1]) for trial, r in trials if r.bounds]
         return cls(
             direction,
             worst(direction, (bound for _, bound in bounding)),
             worst(direction, (b for by, b in bounding if by.built_in_name == HIGH_POINT_SOLVER)),
             any(record.status == "infeasible" for _, record in trials),
             [(entrant.label, bound) for entrant, bound in bounding],
+            len({trial.budget_s for trial, _ in trials}) > 1,
         )
 
     @classmethod

@@ -1,6 +1,5 @@
 """Running the trials of a plan that its folder does not hold yet."""
 
-import socket
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,7 +14,7 @@ from benchmarks.results import stated
 from benchmarks.results.manifest import Manifest
 from benchmarks.results.records import Record
 from benchmarks.results.store import Store, model_key
-from benchmarks.running import confinement, inheritance, pool, preparation, trial
+from benchmarks.running import inheritance, pool, preparation, trial
 from bilevel import InputError, Problem
 
 _REDRAW_S = 0.1
@@ -87,15 +86,13 @@ def _run(
             drawn_at = time.monotonic()
 
     def lost(index: int, cause: str) -> None:
-        message = f"its supervisor {cause}"
-        done(index, Record(status="crashed", message=message, host=socket.gethostname()))
+        done(index, trial.lost(cause))
 
     with progress:
         if manifest.scheduler is None:
             if len(trials) >= _MANY_TRIALS:
                 inheritance.use_huge_pages()
-            with confinement.ending_strays():  # Those of a worker that is killed.
-                pool.run_all(len(trials), manifest.jobs, work, done, lost)
+            pool.run_all(len(trials), manifest.jobs, work, done, lost)
         elif trials:
             from benchmarks.cluster import client
 

@@ -5,10 +5,11 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, Generic, TypeVar
 
+from benchmarks.running import confinement
 from benchmarks.running.processes import Fork
 
 Answer = TypeVar("Answer")
@@ -72,7 +73,12 @@ def run_all(
         else:
             busy.pop(worker.connection).end()
 
-    try:
+    def end_all() -> None:
+        for worker in busy.values():
+            worker.end()
+
+    with confinement.ending_strays(), ExitStack() as stack:  # A killed worker leaves strays.
+        stack.callback(end_all)
         while waiting or busy:
             with _uninterrupted():
                 while waiting and len(busy) < jobs:
@@ -82,9 +88,19 @@ def run_all(
                     worker.start(waiting.popleft())
                 for connection in wait(list(busy), timeout=0.1):
                     receive(busy[connection])
-    finally:
-        for worker in busy.values():
-            worker.end()
+
+
+def run_one(work: Callable[[], Answer], lost: Callable[[str], Answer]) -> Answer:
+    """Call `work` in a worker. Unlike this process, it can still clean up after a kill -9."""
+    answers: list[Answer] = []
+    run_all(
+        1,
+        1,
+        lambda _: work(),
+        lambda _, answer: answers.append(answer),
+        lambda _, cause: answers.append(lost(cause)),
+    )
+    return answers[0]
 
 
 @contextmanager

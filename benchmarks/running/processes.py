@@ -15,6 +15,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from benchmarks.running import confinement
+
 Tell = Callable[[dict[str, Any]], None]
 
 _LOG_BYTES = 8192
@@ -97,20 +99,21 @@ class Child:
 def isolate(work: Callable[[Tell], dict[str, Any]], deadline: Callable[[Child], float]) -> Child:
     """Call `work` in a new process. `deadline` is asked again and again, so it may move.
 
-    Only JSON comes back, so that no code of the child's runs here.
+    Only JSON comes back, so that no code of the child's runs here. Its helpers end with it.
     """
     (messages, message_end), (log, log_end) = os.pipe(), os.pipe()
     child = Child()
-    fork = Fork(lambda: _serve(work, message_end, log_end))
-    os.close(message_end)
-    os.close(log_end)
-    try:
-        _listen(child, fork, messages, log, deadline)
-    finally:
-        child.ended_at = time.monotonic()
-        child.cause_of_death, child.cpu_seconds = fork.end()
-        os.close(messages)
-        os.close(log)
+    with confinement.ending_strays():
+        fork = Fork(lambda: _serve(work, message_end, log_end))
+        os.close(message_end)
+        os.close(log_end)
+        try:
+            _listen(child, fork, messages, log, deadline)
+        finally:
+            child.ended_at = time.monotonic()
+            child.cause_of_death, child.cpu_seconds = fork.end()
+            os.close(messages)
+            os.close(log)
     return child
 
 

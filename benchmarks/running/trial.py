@@ -45,6 +45,11 @@ def run(
         return Record(status="error", message=traceback.format_exc())
 
 
+def lost(cause: str) -> Record:
+    """That of a trial whose supervisor ended so."""
+    return Record(status="crashed", message=f"its supervisor {cause}", host=socket.gethostname())
+
+
 def stored(problem: Problem, trial: Trial) -> Record:
     """Run a trial of a comparison, and give what is kept of it."""
     instance, entrant, seed, budget_s, memory_gb = trial
@@ -89,8 +94,7 @@ def _supervise(
         with confinement.memory_limit(memory_gb):
             return vars(_solve(problem, entrant, seed, watch.journal, tell))
 
-    with confinement.ending_strays():
-        child = processes.isolate(work, watch.deadline)
+    child = processes.isolate(work, watch.deadline)
     result = collect(problem, watch.journal, _outcome(child, watch))
     solutions = refereeing.refereed(problem, result)
     last = solutions[-1].verdict if solutions else Verdict(feasible=False)

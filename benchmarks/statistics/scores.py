@@ -19,7 +19,7 @@ from solvers.journal import checkpoints_s
 
 NEARLY_ALL = 0.9
 IMPROVING_GAIN = 1e-3
-"""A solver is still improving if its mean rose by this share in the last half of the budget."""
+"""A solver is still improving if its answers gained this share in the last half of the budget."""
 
 
 class Group:
@@ -185,7 +185,9 @@ class Standing:
         halfway = self.group.checkpoint(budget_s / 2)
         if halfway < 0 or self.median(record.seconds for record in self.records) < budget_s / 2:
             return False
-        gain = self.group.sign * (self.final - self.curve[halfway]).mean()
+        since = np.maximum(self.answered.argmax(axis=1), halfway)  # A first answer is no gain.
+        before = self.scores[np.arange(len(since)), since]
+        gain = self.group.sign * self.mean(self.scores[:, -1] - before)
         scale = self.gaps[halfway] if self.group.knows_optimum else self.final
         return bool(gain > IMPROVING_GAIN * abs(scale.mean()))
 

@@ -1,7 +1,10 @@
 """The rule by which a report calls one solver better than another, or best."""
 
 import functools
+import math
 from typing import NamedTuple
+
+import pandas as pd
 
 from benchmarks.statistics import inference
 from benchmarks.statistics.inference import FEWEST_UNITS, Estimate, Sample
@@ -38,6 +41,15 @@ def beats(first: Standing, second: Standing, checkpoint: int = -1) -> bool:
 
 def lead(first: Standing, second: Standing) -> Estimate:
     return inference.advantage(_merit(first), _merit(second))
+
+
+def ranks(group: Group) -> inference.Ranks:
+    """No answer scores as much as the worst one may, yet ranks below it."""
+    merits = {}
+    for each in group.standings:
+        answered = each.by_unit(each.answered[:, -1].astype(float))[0] > 0
+        merits[each.label] = (group.sign * each.final).where(answered, -math.inf)
+    return inference.friedman(pd.DataFrame(merits))
 
 
 def _merit(standing: Standing, checkpoint: int = -1) -> Sample:

@@ -1,29 +1,25 @@
 """Changing some parameters of a problem, and leaving all else as it was drawn."""
 
 import functools
-import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
+from benchmarks.studies import resizing
 from bilevel import InputError, Problem, catalog
 from bilevel.admission import AdmissionProblem
 from bilevel.problem import Generator
 from bilevel.seeds import Purpose
-from bilevel.slicing import SlicingProblem, presets, urban
-from bilevel.slicing.shares import share_users
+from bilevel.slicing import SlicingProblem, urban
 
 _USERS, _SUBCHANNELS, _LOAD = "users", "subchannels", "load"
+_OWN_USERS = re.compile(r"slices\[(\d+)\]\.users")
 _NOT_PARAMETERS = ("kind", "format", "name", "trace", "recording")
 _NONE = "none"
 """TOML has no word for the absence of a value, such as of a cap."""
 _SHAPE_TRACES = ("arrival_rate", "service_rate", "switch_rate")
-_PAPER_PRESETS = ("paper", "paper-k10", "paper-k40", "paper-x10")
-_PAPER_SIZES = {_USERS: 9, _SUBCHANNELS: 20}
-_POOL_SCALE = 16
-"""A `paper` cell of another size is the start of one this many times as large."""
 
 
 def names(problem: Problem) -> list[str]:
@@ -33,7 +29,8 @@ def names(problem: Problem) -> list[str]:
     paths = [path for path, _, _ in _entries(_document(problem))]
     found = list(dict.fromkeys([*map(_without_indices, paths), *paths]))
     if isinstance(problem, SlicingProblem):
-        return [_USERS, _SUBCHANNELS, *_of_generator(problem), *found]
+        own_users = [f"slices[{index}].users" for index in range(problem.slice_count)]
+        return [_USERS, _SUBCHANNELS, *_of_generator(problem), *found, *own_users]
     if isinstance(problem, AdmissionProblem):
         if problem.measured:
             return [name for name in found if not name.endswith(_SHAPE_TRACES)]
@@ -55,12 +52,15 @@ def varied(problem: Problem, changes: Mapping[str, Any], label: str, *which: Any
         return problem
     left = {parameter: None if value == _NONE else value for parameter, value in changes.items()}
     document = _document(problem)
-    if redrawn := {key: left.pop(key) for key in _of_generator(problem) if key in left}:
+    own_users = {int(at[1]): left.pop(key) for key in changes if (at := _OWN_USERS.fullmatch(key))}
+    redrawn = {key: left.pop(key) for key in _of_generator(problem) if key in left}
+    sizes = {key: left.pop(key) for key in (_USERS, _SUBCHANNELS) if key in left}
+    if _of_generator(problem) and (redrawn or own_users):
         redraw: Any = catalog.generator(problem)
+        redrawn |= resizing.urban_slices(problem.group, redrawn, own_users)
         document = _document(redraw(*which, **redrawn)) | {"name": problem.name}
-    if sizes := {key: left.pop(key) for key in (_USERS, _SUBCHANNELS) if key in left}:
-        sizes = _sizes(document) | sizes
-        _resize(document, _pool(problem, sizes, which) or document, sizes)
+    elif sizes or own_users:
+        resizing.resize(document, problem.group, which, own_users, **sizes)
     load = [left.pop(_LOAD)] if _LOAD in left else []
     _assign(document, left)
     changed = catalog.from_document(document)
@@ -121,37 +121,6 @@ def _entries(holder: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, di
 
 def _without_indices(path: str) -> str:
     return re.sub(r"\[\d+\]", "", path)
-
-
-def _pool(problem: Problem, sizes: dict[str, Any], which: Any) -> dict[str, Any] | None:
-    """A larger cell from which one of these sizes is cut, if the preset can draw one."""
-    if problem.group not in _PAPER_PRESETS:
-        return None
-    scale = _POOL_SCALE
-    if which[-1] != "test":  # These need no pairing, and a training draws thousands.
-        scale = max(math.ceil(sizes[key] / _PAPER_SIZES[key]) for key in sizes)
-    return _document(presets.paper(*which, scale=scale))  # type: ignore[misc]
-
-
-def _resize(document: dict[str, Any], pool: dict[str, Any], sizes: dict[str, Any]) -> None:
-    """Keep the first users or sub-channels, so that a smaller cell is part of a larger one."""
-    members = [each["users"] for each in pool["slices"]]
-    for parameter, most in _sizes(pool).items():
-        least = len(members) if parameter == _USERS else 1
-        if type(value := sizes[parameter]) is not int or not least <= value <= most:
-            raise InputError(
-                f"{parameter}: expected a whole number from {least} to {most}, got {value!r}"
-            )
-    counts = share_users(sizes[_USERS], [len(users) for users in members])
-    for own, users, count in zip(document["slices"], members, counts, strict=True):
-        own["users"] = [
-            user | {"gain_db": user["gain_db"][: sizes[_SUBCHANNELS]]} for user in users[:count]
-        ]
-
-
-def _sizes(cell: dict[str, Any]) -> dict[str, Any]:
-    users = [each["users"] for each in cell["slices"]]
-    return {_USERS: sum(map(len, users)), _SUBCHANNELS: len(users[0][0]["gain_db"])}
 
 
 def _set_load(document: dict[str, Any], load: Any) -> None:

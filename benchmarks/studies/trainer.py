@@ -123,8 +123,7 @@ def _supervise(
             return _train(entrant, problem, folder, command)
 
     limit_s = SETUP_LIMIT_S + _PATIENCE * _of(entrant).seconds
-    with confinement.ending_strays():
-        child = processes.isolate(work, lambda child: child.started_at + limit_s)
+    child = processes.isolate(work, lambda child: child.started_at + limit_s)
     outcome = child.result or {
         "status": "timeout" if child.stopped else "crashed",
         "message": f"it was stopped after {limit_s:g} s"

@@ -15,6 +15,7 @@ import bilevel
 from benchmarks.cluster import parcels
 from benchmarks.planning import entrants
 from tests.benchmarks.commands import ADMISSION, Command, is_running, rows, run, solver_file
+from tests.benchmarks.test_retraining import STUDY, compare, learner_file
 
 pytest.importorskip("distributed")
 
@@ -112,8 +113,22 @@ def test_problems_and_solvers_work_from_a_parcel_once_the_originals_are_gone(tmp
         parcel._replace(code="other").unpack(root)
 
 
-def test_an_address_that_is_none_is_bad_input(tmp_path):
-    options = "--problems", "paper", "--instances", 1, "--solvers", "equal", "--out", tmp_path
-    done = run("compare", *options, "--scheduler", "nonsense://127.0.0.1")
+def test_a_study_trains_here_and_its_models_are_sent_along(cluster, tmp_path):
+    learner_file(tmp_path / "mine.py")
+    (tmp_path / "study.toml").write_text(STUDY.replace("[6, 9]", "[6]"))
+    far = compare(tmp_path, "--scheduler", cluster[0])
+    assert [row["training_seed"] for row in far.results] == ["0", "1", ""] * 2
+    assert rows(tmp_path / "out" / "tables" / "learned-models.csv")[0]["models"] == "2"
+    (tmp_path / "out" / "trials.jsonl").unlink()
+    local = compare(tmp_path)
+    assert len(local.trainings) == 2
+    assert [float(r["value"]) for r in far.results] == [float(r["value"]) for r in local.results]
+
+
+def test_an_address_that_is_none_is_refused_before_anything_is_trained_or_written(tmp_path):
+    learner_file(tmp_path / "mine.py")
+    (tmp_path / "study.toml").write_text(STUDY)
+    done = run("compare", "--scheduler", "nonsense://127.0.0.1", "study.toml", cwd=tmp_path)
     assert done.returncode == 2
     assert "expected a Dask scheduler" in done.stderr
+    assert {path.name for path in tmp_path.iterdir()} == {"mine.py", "study.toml"}

@@ -1,16 +1,19 @@
 """Certified gaps, bounds over time, and quality against size, on values worked by hand."""
 
 import math
+from collections import defaultdict
 
 import pytest
 
 from benchmarks.planning.suites import DEFAULT_SOLVERS
 from benchmarks.reporting import style
 from benchmarks.reporting.parts import plots, tables
-from benchmarks.reporting.parts.findings import distance
+from benchmarks.reporting.parts.findings import distance, winner_briefly
 from benchmarks.reporting.parts.health import health
 from benchmarks.reporting.sections import sizes
+from benchmarks.results.finished import Finished
 from benchmarks.results.records import Record
+from benchmarks.statistics import scores
 from tests.benchmarks.commands import words
 from tests.benchmarks.scored import group, record
 
@@ -56,6 +59,22 @@ def test_a_gap_at_zero_and_when_minimising():
 
 def test_a_users_bound_proves_nothing():
     assert shown(group(user=[record(10, bound=10)])) == {"user": "–"}
+
+
+def test_a_budget_sweep_shares_its_bounds_and_says_who_was_too_slow():
+    late = Record(status="no_solution")
+    short = group(name="short", fixed=[8] * 6, exact=[record(9, bound=16), late] * 3)
+    long = group(name="long", fixed=[8] * 6, exact=[record(9, bound=10)] * 6)
+    trials = defaultdict(list)
+    for made, budget_s in (short, 0.001), (long, 10):
+        for trial, outcome in made.finished:
+            trials[trial.instance].append(Finished(trial._replace(budget_s=budget_s), outcome))
+    short, long = scores.groups(trials)
+    assert shown(short)["fixed"] == shown(long)["fixed"] == "20.00%"
+    assert "from the bound that exact proved at any of the budgets." in words(distance(short))
+    assert words(winner_briefly(short)).endswith("exact (4.500, no answer in 3 of 6 trials)")
+    assert words(winner_briefly(long)) == "exact (9.000, gap 10.00%) is best"
+    assert "none with a budget over 1 ms" in health([short, long])[0].text
 
 
 def test_the_bound_is_drawn_as_it_falls():

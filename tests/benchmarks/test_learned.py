@@ -100,8 +100,8 @@ def test_a_users_model_brings_its_cost_and_its_curves(compared, trained):
     stored = models.read_record(trained / "model-0")
     validation, detailed = curves.figures([Use([stored], [])])
     drawn = [axes.lines[0].get_xydata().tolist() for axes in detailed.drawing.axes]
-    assert drawn == [model["curves"][name] for name in (VALIDATION, "share")]
-    assert validation.drawing.axes[0].lines[0].get_xydata().tolist() == drawn[0]
+    assert drawn == [model["curves"]["share"]]
+    assert validation.drawing.axes[0].lines[0].get_xydata().tolist() == model["curves"][VALIDATION]
     assert "Training curves of tiny:model=m" in compared.page
 
 
@@ -201,6 +201,8 @@ def test_the_finding_says_when_a_baseline_beats_a_learned_solver():
     assert "learned is beaten by good by 2.00 (2.00 to 2.00), or 25.0%" in finding([8] * 8)
     assert "beats every solver that does not learn, good by 1.00" in finding([11] * 8)
     assert "0.500 ahead of good, which may be chance" in finding([5, 16] * 4)
+    assert finding([None] * 8).startswith("learned has no answer.")
+    assert finding([None, 11] * 4).startswith("learned, with no answer in 4 of 8 trials, is")
 
 
 def test_matd3s_claim_stands_beside_the_papers_on_its_preset_only():

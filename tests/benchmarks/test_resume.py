@@ -116,6 +116,21 @@ def test_a_solvers_fingerprint_covers_the_modules_beside_it(tmp_path):
     assert fingerprints.of_script(solver) != before
 
 
+def test_killing_solve_leaves_no_helper_of_the_trial_or_of_loading_its_file(tmp_path):
+    helper = 'print(subprocess.Popen(["sleep", "600"], start_new_session=True).pid, file=pids)'
+    members = f'pids = open("pids", "a", 1)\n{helper}'
+    solver = solver_file(tmp_path / "mine.py", "open('on', 'w')\ntime.sleep(600)", members=members)
+    command = Command("solve", CELL, "--solver", solver, "--budget", 600)
+    wait_until((tmp_path / "on").exists)
+    loading, solving = (tmp_path / "pids").read_text().split()
+    try:
+        assert (is_running(loading), is_running(solving)) == (False, True)
+    finally:
+        command.process.kill()
+    command.finish()
+    wait_until(lambda: not is_running(solving))
+
+
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_stopping_a_run_leaves_no_process_and_keeps_its_trials(tmp_path, stop, code):
     body = """

@@ -104,8 +104,14 @@ def test_only_a_certified_value_refutes_a_bound(bound, other, sense, optimum, st
 
 
 def test_still_improving_needs_a_late_gain():
-    scored = group(late=[record(5, (0.9, 6))], early=[record(5, (0.1, 5.5))])
-    assert [standing.still_improving for standing in scored.standings] == [True, False]
+    late, early, slow = record(5, (0.9, 6)), record(5, (0.1, 5.5)), record((0.9, 5))
+    scored = group(late=[late], early=[early], slow=[slow])
+    assert [standing.still_improving for standing in scored.standings] == [True, False, False]
+
+
+def test_no_answer_ranks_below_the_answer_whose_score_it_gets():
+    scored = group("min", None, good=[1] * 6, poor=[2] * 6, mute=[None] * 6, moody=[None, 2] * 3)
+    assert dict(verdicts.ranks(scored).means) == {"good": 1, "poor": 2.25, "moody": 3, "mute": 3.75}
 
 
 def test_a_winner_needs_a_paired_difference_that_excludes_zero():

@@ -113,6 +113,22 @@ def test_a_smaller_cell_is_part_of_a_larger_one():
     assert (drawn.subchannel_count, list(drawn.users_per_slice)) == (50, [2, 3, 4])
 
 
+@pytest.mark.parametrize("source", ["paper", "uma"])
+def test_one_slice_grows_and_the_others_stay(source):
+    def cell(changes):
+        return parameters.varied(bilevel.load(source), changes, "", 0, 0, "test")
+
+    assert "slices[1].users" in parameters.names(bilevel.load(source))
+    few, many = cell({"slices[1].users": 1}), cell({"slices[1].users": 20})
+    assert list(many.users_per_slice) == [2, 20, 4]
+    assert many.file.slices[::2] == few.file.slices[::2]
+    assert many.file.slices[1].users[:1] == few.file.slices[1].users
+    assert list(bilevel.catalog.generator(many)(0, 1, "train").users_per_slice) == [2, 20, 4]
+    assert list(cell({"slices[1].users": 1, "users": 18}).users_per_slice) == [4, 1, 8]
+    with pytest.raises(bilevel.InputError, match=r"slices\[1\]\.users"):
+        cell({"slices[1].users": 0})
+
+
 def test_a_parameter_of_a_generator_redraws_the_same_cell():
     cell = bilevel.instances("uma", 2, 5)[1]
     assert "carrier_power_dbm" in parameters.names(cell)

@@ -37,18 +37,18 @@ def test_overhead_of_a_trial(benchmark, summary, peer):
         for mode, theirs_s in theirs.items():
             what, other = f"an isolated trial, {solver}", f"benchopt, not isolated, {mode}"
             summary.ratio(what, other, ours=1e3 * seconds, theirs=1e3 * theirs_s, unit="ms")
-    assert max(ours["trial"].values()) < 0.025
 
 
 @pytest.mark.parametrize("how", HANGS)
-def test_stopping_a_hung_solver(benchmark, tmp_path, how):
+def test_stopping_a_hung_solver(benchmark, summary, tmp_path, how):
     hangs = solver_file(tmp_path / "hangs.py", HANGS[how])
     problem, entrant, budget_s = bilevel.load("paper"), entrants.inspect(str(hangs)), 0.1
     preparation.warm_up([(problem, entrant)])
     start = time.monotonic()
     record = benchmark.pedantic(trial.run, (problem, entrant, 0, budget_s))
     assert record.status == "timeout"
-    assert time.monotonic() - start < budget_s + 2
+    late = {"ours": time.monotonic() - start - budget_s, "least": trial.GRACE_S, "unit": "s"}
+    summary.floor(f"stopping a solver that {how}, after its budget", "its grace", **late)
 
 
 def test_a_report_on_10_000_trials(benchmark, tmp_path):

@@ -4,6 +4,7 @@ import functools
 import gc
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Figure, Table
@@ -26,7 +27,7 @@ def write(store: Store, blocks: list[Block], title: str, subtitle: str) -> Path:
     gc.freeze()  # Or each worker's first full collection would copy all of this process's memory.
     with style.applied():
         # Typesetting resizes every figure, so it gets a process that draws none afterwards.
-        drawn = _on_all_cores([lambda: _on_all_cores([typeset]), *tasks])
+        drawn = _on_all_cores([lambda: pool.run_one(typeset, _lost), *tasks])
     store.write(PAPER, drawn.pop(PAPER))
     store.replace_all(FIGURES, dict(sorted(drawn.items())))
     tables = [block for block in blocks if isinstance(block, Table)]
@@ -40,10 +41,15 @@ def write(store: Store, blocks: list[Block], title: str, subtitle: str) -> Path:
 
 def _on_all_cores(tasks: Sequence[Callable[[], _Files]]) -> _Files:
     made: _Files = {}
-
-    def lost(_: int, cause: str) -> None:
-        raise RuntimeError(f"a process that drew the report {cause}")
-
-    jobs = len(pool.available_cores())
-    pool.run_all(len(tasks), jobs, lambda task: tasks[task](), lambda _, f: made.update(f), lost)
+    pool.run_all(
+        len(tasks),
+        len(pool.available_cores()),
+        lambda task: tasks[task](),
+        lambda _, files: made.update(files),
+        lambda _, cause: _lost(cause),
+    )
     return made
+
+
+def _lost(cause: str) -> NoReturn:
+    raise RuntimeError(f"a process that drew the report {cause}")

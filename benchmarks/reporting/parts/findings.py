@@ -39,8 +39,10 @@ def findings(group: Group) -> list[Paragraph]:
 
 def winner(group: Group, quantity: str = "refereed value") -> str:
     """Who is best, or that the data do not say."""
-    text = _winner(group, quantity)
-    if group.unit == "seed" and (verdict := verdicts.verdict(group)) and verdict.has_enough_data:
+    if (verdict := verdicts.verdict(group)) is None:
+        return "No solver has a feasible answer."
+    text = _winner(verdict, quantity)
+    if group.unit == "seed" and verdict.has_enough_data:
         text = (
             f"One {group.noun} is not enough data to name a winner in general. What follows holds "
             f"for this one, over its seeds. {text}"
@@ -61,23 +63,35 @@ def winner_briefly(group: Group) -> str:
     value, gap = number(first.final.mean()), first.gaps.iloc[:, -1].mean()
     if not group.knows_optimum and not math.isnan(gap):
         value += ", optimal" if first.optimal == len(first.trials) else f", gap {open_gap(gap)}"
-    name = f"{named(first.label)} ({value})"
+    name = f"{named(first.label)} ({value}{_unanswered(first)})"
     if not others:
         return f"only {name} has an answer"
     if not has_enough_data:
         return f"{name} leads, on too little data to name a winner"
     if rivals:
-        return f"{name} is not separated from {named(*(each.label for each in rivals))}"
+        return f"{name} is not separated from {_with_mean(rivals)}"
     return f"{name} is best" + f" on this one {group.noun}" * (group.unit == "seed")
 
 
-def _winner(group: Group, quantity: str) -> str:
-    if (verdict := verdicts.verdict(group)) is None:
-        return "No solver has a feasible answer."
+def _unanswered(standing: Standing, opening: str = ", ") -> str:
+    """A mean that is low for want of answers would read as one of poor answers."""
+    missing, trials = int((~standing.answered[:, -1]).sum()), len(standing.trials)
+    return f"{opening}no answer in {missing:,} of {counted(trials, 'trial')}" * bool(missing)
+
+
+def _with_mean(standings: list[Standing]) -> str:
+    return listed(
+        [f"{named(s.label)} ({number(s.final.mean())}{_unanswered(s)})" for s in standings]
+    )
+
+
+def _winner(verdict: verdicts.Verdict, quantity: str) -> str:
     first, others, rivals, has_enough_data = verdict
+    group = first.group
     name, value = named(first.label), _with_interval(inference.estimate(first.sample()), label=True)
     if first.instance_count < len(group.instances):
         value += f" on the {first.instance_count} of {len(group.instances)} that it supports"
+    value += _unanswered(first, " and ")
     if not others:
         return f"Only {name} has an answer, with a mean {quantity} of {value}."
     if not has_enough_data:
@@ -89,11 +103,10 @@ def _winner(group: Group, quantity: str) -> str:
             f"{number(others[0].final.mean())}."
         )
     if rivals:
-        means = [f"{named(rival.label)} ({number(rival.final.mean())})" for rival in rivals]
         rest = next((each for each in others if each not in rivals), None)
         return (
             f"There is no clear winner: these data do not separate {name}, with a mean "
-            f"{quantity} of {value}, from {listed(means)}."
+            f"{quantity} of {value}, from {_with_mean(rivals)}."
         ) + (
             f" {name} leads the best of the rest, {named(rest.label)}, by {_by(first, rest)}."
             if rest
@@ -157,6 +170,8 @@ def _gap(best: Standing) -> str:
     if best.optimal == trials:
         return f"{named(best.label)} is optimal: {sources} closed the gap in every trial."
     where = "" if len(gaps) == len(best.final) else f" on {counted(len(gaps), group.unit)}"
+    if any(each.has_several_budgets for each in group.proofs.values()):
+        where += " at any of the budgets"
     bound = "high-point bound" if best.uncertified == trials else "bound"
     text = (
         f"{named(best.label)} is on average {open_gap(gaps.mean())} from the {bound} that "
@@ -224,6 +239,9 @@ def _unequal_time(learned: Standing) -> str:
 
 def _against_baselines(learned: Standing) -> str:
     name, baselines = named(learned.label), learned.group.baselines
+    if not learned.answered[:, -1].any():
+        return f"{name} has no answer."
+    name += _unanswered(learned, ", with ") + "," * (not learned.answered[:, -1].all())
     if ahead := [each for each in baselines if verdicts.beats(each, learned)]:
         return (
             f"{name} is beaten by {named(*(each.label for each in ahead))}"

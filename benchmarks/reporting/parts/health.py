@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from benchmarks.reporting.blocks import Paragraph
-from benchmarks.reporting.wording import counted, named
+from benchmarks.reporting.wording import counted, duration, named
 from benchmarks.results.finished import Finished
 from benchmarks.statistics.scores import Group
 
@@ -21,11 +21,16 @@ def _failures(groups: list[Group]) -> str:
     trials = [each for group in groups for each in group.finished]
     counts = Counter(trial.entrant.label for trial, _ in trials)
     failed: dict[str, Counter[str]] = defaultdict(Counter)
+    longest_s: dict[str, float] = defaultdict(float)
     for trial, record in (each for g in groups for each in filter(g.failed, g.finished)):
-        failed[trial.entrant.label][record.status] += 1
+        failed[label := trial.entrant.label][record.status] += 1
+        longest_s[label] = max(longest_s[label], trial.budget_s)
+    most_s = max(trial.budget_s for trial, _ in trials)
     sentences = [
         f"{named(label)} failed in {statuses.total()} of {counted(counts[label], 'trial')} "
-        f"({', '.join(statuses)})."
+        f"({', '.join(statuses)})"
+        + f", none with a budget over {duration(longest_s[label])}" * (longest_s[label] < most_s)
+        + "."
         for label, statuses in failed.items()
     ] or [f"None, in {counted(len(trials), 'trial')}."]
     declined = {t.entrant.label: None for t, r in trials if r.status == "unsupported"}

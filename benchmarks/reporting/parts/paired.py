@@ -2,11 +2,9 @@
 
 import math
 
-import pandas as pd
-
 from benchmarks.reporting.blocks import Column, Table, column
 from benchmarks.reporting.wording import MISSING, counted, interval, number
-from benchmarks.statistics import inference
+from benchmarks.statistics import inference, verdicts
 from benchmarks.statistics.scores import Group
 
 _SMALLEST_P = 1e-4
@@ -19,7 +17,7 @@ def tables(group: Group, name: str) -> list[Table]:
         return []
     best, *others = scores
     tests = [inference.signed_rank(scores[best], scores[other]) for other in others]
-    ranks = inference.friedman(pd.DataFrame(scores))
+    ranks = verdicts.ranks(group)
     corrected = inference.holm([test.p for test in tests])
     samples = {each.label: group.sign * each.sample() for each in group.standings}
     rows = []

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Block, Column, Figure, Table
@@ -36,8 +36,7 @@ def _figures(group: Group, shortfalls: Shortfalls, name: str, styles: style.Styl
 
     profile = _shares(group, styles, _TOLERANCES, within)
     profile.set(xlabel="Shortfall from the best value found", ylabel="Trials within it")
-    profile.xaxis.set_major_formatter(FuncFormatter(lambda share, _: _percent(share)))
-    profile.xaxis.set_minor_formatter(NullFormatter())
+    style.show_shares(profile.xaxis)
     timed = _shares(group, styles, group.checkpoints_s, shortfalls.share_of_targets)
     timed.set(xlabel="Wall-clock time", ylabel="Targets met")
     style.show_times(timed.xaxis)
@@ -53,12 +52,8 @@ def _figures(group: Group, shortfalls: Shortfalls, name: str, styles: style.Styl
     ]
 
 
-def _percent(share: float) -> str:
-    return f"{100 * share:g}%"
-
-
 def _target_names() -> list[str]:
-    return list(map(_percent, TARGETS))
+    return [f"{100 * share:g}%" for share in TARGETS]
 
 
 def _shares(

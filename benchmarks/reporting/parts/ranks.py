@@ -3,13 +3,12 @@
 import math
 
 import numpy as np
-import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from benchmarks.reporting import style
 from benchmarks.reporting.blocks import Figure
 from benchmarks.reporting.wording import counted, number, short
-from benchmarks.statistics import inference
+from benchmarks.statistics import inference, verdicts
 from benchmarks.statistics.scores import Group
 
 
@@ -21,9 +20,7 @@ def diagrams(group: Group, name: str, styles: style.Styles) -> list[Figure]:
         or len(group.standings[0].final) < inference.FEWEST_UNITS
     ):
         return []
-    ranks = inference.friedman(
-        pd.DataFrame({s.label: group.sign * s.final for s in group.standings})
-    )
+    ranks = verdicts.ranks(group)
     if math.isnan(ranks.p):
         return []
     means, count = ranks.means.sort_values(kind="stable"), len(ranks.means)

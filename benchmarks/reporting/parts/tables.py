@@ -11,6 +11,7 @@ from benchmarks.statistics.scores import IMPROVING_GAIN, Group, Standing
 from solvers.journal import Counts
 
 _MOST_FAILURES_SHOWN = 30
+_OVERRUN = 1.1
 _MARKS = {
     "still_improving": (
         "↑",
@@ -85,6 +86,8 @@ def quality(group: Group, name: str) -> Table:
         "trials included, and times are medians. A claim is the leader's value under the "
         "solver's own response, where it gave one."
     )
+    if any(row["seconds"] > _OVERRUN * group.checkpoints_s[-1] for row in rows):
+        caption += " A time past the budget is that taken to stop: late reports do not count."
     caption += "" if group.knows_optimum else f" {GAP_NOTE}"
     return Table(name, caption, columns, rows, legend(rows))
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
-from matplotlib.ticker import NullLocator
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullLocator
 
 from benchmarks.planning.entrants import spelt
 from benchmarks.planning.plans import BUDGET, Point, Sweep, Value, setting
@@ -44,7 +45,7 @@ _OWN_METRICS = ("seconds_per_decision", "steady_rate")
 _MOST_TICKS = 8
 _MOST_DRAWN_IN_FULL = 12
 """Later sections draw only the value, since a figure takes over half a second."""
-_LOGARITHMIC_SPAN = 30
+_LOGARITHMIC_SPAN, _LOGARITHMIC_GAPS = 30, 5
 
 
 def sections(sweeps: Sequence[Sweep], groups: list[Group]) -> list[Block]:
@@ -87,24 +88,23 @@ def _section(
             mean, low, high, _ = inference.estimate(sample)
             row |= {metric: mean, f"{metric}_low": low, f"{metric}_high": high}
         rows.append(row | {"solver": shown, "bound": bounds[standing.group]})
-    name, frame, unit = f"sweep{count}", pd.DataFrame(rows), points[0][1].unit
+    name, frame, group = f"sweep{count}", pd.DataFrame(rows), points[0][1]
     metrics = [m for m in frame if f"{m}_low" in frame and frame[m].notna().any()]
     if count > _MOST_DRAWN_IN_FULL:
         metrics = metrics[:1]
-    blocks: list[Block] = [
-        _figure(f"{name}-{metric}", frame, metric, looks, unit) for metric in metrics
-    ]
+    figures = [_figure(f"{name}-{metric}", frame, metric, looks, group) for metric in metrics]
     columns = [
-        Column(short(parameter), lambda row: spelt(row["at"]), numeric=False),
+        Column(short(parameter), lambda row: _shown(parameter, row["at"]), numeric=False),
         Column("Solver", tables.marked, numeric=False),
         column("Refereed value", "value", number),
         tables.INTERVAL,
-        *([tables.GAP] if frame["bound"].notna().any() and not points[0][1].knows_optimum else []),
+        *([tables.GAP] if frame["bound"].notna().any() and not group.knows_optimum else []),
         tables.FAILURES,
     ]
     caption = f"The mean refereed value at each {parameter}. The CSV file has every metric."
     table = Table(name, caption, columns, rows, tables.legend(rows), sections="at")
-    return [_winners(parameter, points), *blocks, table]
+    main, folded = ([each for each in figures if each.folded is so] for so in (False, True))
+    return [_winners(parameter, points), *main, table, *folded]
 
 
 def _winners(parameter: str, points: list[tuple[Point, Group]]) -> Paragraph:
@@ -116,7 +116,11 @@ def _winners(parameter: str, points: list[tuple[Point, Group]]) -> Paragraph:
 
 
 def _at(parameter: str, value: Value) -> str:
-    return duration(float(value)) if parameter == BUDGET else short(setting(parameter, value), 80)
+    return _shown(BUDGET, value) if parameter == BUDGET else short(setting(parameter, value), 80)
+
+
+def _shown(parameter: str, value: Value) -> str:
+    return duration(float(value)) if parameter == BUDGET else spelt(value)
 
 
 def _is_number(metric: object) -> bool:
@@ -135,17 +139,23 @@ def _samples(standing: Standing, refereed: list[str]) -> dict[str, inference.Sam
     return {name: standing.sample(own) for name, own in (scored | per_trial).items()}
 
 
-def _figure(name: str, frame: pd.DataFrame, metric: str, looks: style.Styles, unit: str) -> Figure:
+def _figure(
+    name: str, frame: pd.DataFrame, metric: str, looks: style.Styles, group: Group
+) -> Figure:
+    """The legend is in order of merit at the last point, and the best is drawn on top."""
+    parameter = frame["parameter"].iloc[0]
     figure = style.figure(3.6)
     axes = figure.subplots()
     values = list(dict.fromkeys(frame["at"]))
     numeric = not any(isinstance(value, str | bool) for value in values)
     places = dict(zip(values, values if numeric else range(len(values)), strict=True))
     entries: list[tuple[Artist, str]] = []
-    placed = frame.assign(place=frame["at"].map(places)).sort_values("place", kind="stable")
+    placed = frame.assign(place=frame["at"].map(places))
+    placed = placed.sort_values("place", ascending=False, kind="stable")
     for label, own in placed.groupby("solver", sort=False):
         if own[metric].notna().any():
             (line,) = axes.plot(own["place"], own[metric], **looks[label])
+            line.set_zorder(3 - len(entries) / len(looks))
             low, high = own[f"{metric}_low"], own[f"{metric}_high"]
             axes.vlines(own["place"], low, high, looks[label]["color"], linewidth=3, alpha=0.25)
             entries.append((line, label))
@@ -154,22 +164,34 @@ def _figure(name: str, frame: pd.DataFrame, metric: str, looks: style.Styles, un
         entries.append((line, "proved bound"))
     if numeric and 0 < min(values) * _LOGARITHMIC_SPAN <= max(values):
         axes.set_xscale("log")
-        style.show_powers(axes.xaxis)
+        (style.show_times if parameter == BUDGET else style.show_powers)(axes.xaxis)
     if len(values) <= _MOST_TICKS or not numeric:
-        axes.set_xticks(list(places.values()), [short(spelt(value), 16) for value in values])
+        axes.set_xticks(list(places.values()), [short(_shown(parameter, v), 16) for v in values])
         axes.xaxis.set_minor_locator(NullLocator())
     if metric.startswith("seconds") and frame[metric].min() > 0:
         axes.set_yscale("log")
         style.show_powers(axes.yaxis)
+    if metric == "gap" and not group.knows_optimum:
+        _show_gaps(axes, frame["gap"])
     title = _TITLES.get(metric, metric.replace("_", " ").capitalize())
-    parameter = frame["parameter"].iloc[0]
-    axes.set(xlabel="Budget (s)" if parameter == BUDGET else short(parameter), ylabel=title)
+    axes.set(xlabel="Budget" if parameter == BUDGET else short(parameter), ylabel=title)
     style.add_legend(figure, entries)
     caption = (
         f"{title} against {parameter}: means, with {inference.CONFIDENCE:.0%} intervals over "
-        f"{unit}s."
+        f"{group.unit}s."
     )
+    if frame["failures"].any():
+        caption += " Failed trials are included."
     if single := frame["solver"][frame["single_model"]].unique().tolist():
         caption += f" From a single model: {listed(single)}."
     is_main = metric == "value" or (metric, parameter) == ("gap", BUDGET)
     return Figure(name, caption, figure, folded=not is_main)
+
+
+def _show_gaps(axes: Axes, gaps: pd.Series) -> None:
+    """A solver with no answer has a gap of 100%, which would flatten the best ones."""
+    if 0 < gaps.min() * _LOGARITHMIC_GAPS <= gaps.max():
+        axes.set(yscale="log", ylim=(gaps.min() / 1.2, gaps.max() * 1.2))
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_minor_locator(NullLocator())
+    style.show_shares(axes.yaxis)

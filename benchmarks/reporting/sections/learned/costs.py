@@ -40,6 +40,7 @@ def _break_even_rows(standing: Standing) -> list[Row]:
                 "suite": standing.group.suite,
                 "group": standing.group.name,
                 **tables.identity(standing),
+                "answered": int(standing.answered[:, -1].sum()),
                 "answer": f"{point.name} answer" if len(points) > 1 else "",
                 "training_seconds": standing.training_seconds,
                 "value": point.value,
@@ -62,6 +63,8 @@ def _rival(row: Row) -> str:
 
 def _verdict(row: Row) -> str:
     instances = row["break_even_instances"]
+    if not row["answered"]:
+        return "never: it has no answer"
     if math.isinf(instances):
         return "never: it saves no time"
     if not math.isnan(instances):
@@ -75,7 +78,7 @@ def models(used: list[Use]) -> list[Table]:
     rows = [
         {
             "solver": use.solver,
-            "groups": ", ".join(use.groups),
+            "groups": "; ".join(use.groups),
             "command": use.models[0].command,
             "models": len(use.models),
             "training_seconds": use.training_seconds,

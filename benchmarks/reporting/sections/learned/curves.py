@@ -12,7 +12,7 @@ from benchmarks.reporting.wording import duration, short
 from rl import curves
 from rl.training import VALIDATION
 
-_COLUMNS, _MOST_PANELS, _MOST_CURVES = 3, 12, 6
+_COLUMNS, _MOST_PANELS, _MOST_CURVES = 3, 12, 3
 _MOST_POINTS = 200
 
 
@@ -43,7 +43,7 @@ def _validation(used: list[Use], page: int) -> Figure:
             if model.chosen_iteration is not None:
                 axes.axvline(model.chosen_iteration, color=style.INK, linestyle=":", linewidth=1)
         title = f"{short(use.models[0].job.solver, 16)}, {duration(use.training_seconds)}"
-        axes.set_title(f"{title}\n{short(', '.join(use.groups), 26)}", fontsize="medium")
+        axes.set_title(f"{title}\n{_where(use, 26)}", fontsize="medium")
         axes.locator_params(nbins=4)
     figure.supxlabel("Iteration", fontsize="medium")
     figure.supylabel("Value in validation", fontsize="medium")
@@ -56,11 +56,20 @@ def _validation(used: list[Use], page: int) -> Figure:
 
 def _details(use: Use, name: str) -> Figure:
     model = use.models[0]
-    titles = sorted(filter(model.curves.get, model.curves), key=lambda title: title != VALIDATION)
+    titles = [title for title, points in model.curves.items() if points and title != VALIDATION]
     thinned = {title: _thinned(model.curves[title]) for title in titles[:_MOST_CURVES]}
     drawing = curves.draw(model.model_copy(update={"curves": thinned}))
-    caption = f"Training curves of {use.solver}, as used on {short(', '.join(use.groups), 60)}."
+    for axes in drawing.axes:
+        axes.locator_params(nbins=3)
+    caption = (
+        f"Training curves of {use.solver}, as used on {_where(use, 60)}. The model's folder has "
+        "them all."
+    )
     return Figure(name, caption, drawing, folded=True)
+
+
+def _where(use: Use, most: int) -> str:
+    return short("; ".join(use.groups), most)
 
 
 def _thinned(points: list[list[float]]) -> list[list[float]]:

@@ -23,6 +23,7 @@ def tables(groups: list[Group]) -> list[Table]:
         return []
     columns = [
         column("Solver", "solver"),
+        column("Group", "group"),
         Column("Size", lambda row: row["size"], False, lambda row: short(row["differences"], 120)),
         column("Layouts", "layout"),
         column("Instances", "instances", whole),
