@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from bilevel.judging import CERTIFIED_GAP
 from bilevel.slicing import follower, formulas
 from bilevel.slicing.cell import Cell
@@ -25,13 +27,26 @@ class FollowerObjective(NamedTuple):
     """To a cell, leader rows and the work limit for a row."""
 
 
+def _respond_as_in_the_paper(cell: Cell, leader: Floats, work: float) -> Response:
+    rows, gaps = follower.respond(cell, leader, work)
+    for row, owner in np.argwhere(gaps > CERTIFIED_GAP) if work >= follower.REFEREE_WORK else ():
+        # Imported late, and so compiled only for the rare slice that needs it.
+        from bilevel.slicing.follower import partitions
+
+        if np.sum(leader[row, : cell.snr_per_w.shape[1]] == owner) <= partitions.MOST_SUBCHANNELS:
+            value = formulas.follower_values(cell, leader[[row]], rows[[row]])[0, owner]
+            gap = partitions.improve(cell, leader[row], owner, value, rows[row])
+            gaps[row, owner] = min(gaps[row, owner], gap)
+    return Response(rows, gaps)
+
+
 @functools.cache
 def named(name: ObjectiveName) -> FollowerObjective:
     if name == "paper":
         return FollowerObjective(
             "Σ over its covered users of (R_u / rd_u) ^ (P_u / p_n)",
             formulas.follower_values,
-            lambda cell, leader, work: Response(*follower.respond(cell, leader, work)),
+            _respond_as_in_the_paper,
         )
     # Imported late, so that a problem with the paper's follower never pays for these kernels.
     from bilevel.slicing.fair import formulas as fair_formulas

@@ -45,7 +45,6 @@ class SlicingProblem(BilevelProblem):
         self.slice_of_user = np.repeat(np.arange(self.slice_count), self.users_per_slice)
         self.notation = standard.notation(file)
         self.leader = standard.leader_level(self.cell)
-        self.follower_objective = objectives.named(file.follower_objective)
         self.follower = standard.follower_level(self.cell, self.follower_objective)
         self._standard = self.cell, self.leader, self.follower
         self.leader = self.vary_leader(self.leader)
@@ -112,6 +111,11 @@ class SlicingProblem(BilevelProblem):
     @property
     def _is_rebuilt_by_its_file(self) -> bool:
         return self.is_standard or type(self)(self.file).changes == self.changes
+
+    @property
+    def follower_objective(self) -> objectives.FollowerObjective:
+        """The one that the file names. `with_follower` gives a problem with another."""
+        return objectives.named(self.file.follower_objective)
 
     @property
     def is_standard(self) -> bool:

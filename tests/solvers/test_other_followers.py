@@ -6,6 +6,8 @@ import pytest
 
 import bilevel
 import solvers
+from bilevel.slicing import follower
+from rl import jobs
 from rl.slicing.environments import FollowerEnv, LeaderEnv
 from solvers.programming.exact import fair
 from solvers.programming.limits import Limits
@@ -113,3 +115,23 @@ def test_the_environments_reward_under_this_follower(objective):
     values, _ = problem.evaluate_followers(*problem.read_solution(info["solution"]))
     assert reward == pytest.approx(values[0, 0])
     assert reward > 0
+
+
+def test_a_model_learns_from_this_follower_and_records_it(objective, tmp_path, monkeypatch):
+    solver, tiny, one_pass = {
+        "proportional-fair": ("matd3", "episodes=4,warm_up_episodes=4,follower_episodes=4", ""),
+        "max-min": ("policy", "iterations=2,cells=2,width=8,validation_instances=2", ",samples=0"),
+    }[objective]
+    script = tmp_path / "fair.py"
+    script.write_text(
+        f"import bilevel\nproblem = bilevel.load('paper').with_follower({objective!r})"
+    )
+    with monkeypatch.context() as patch:
+        patch.delattr(follower, "respond")  # The paper's follower must not be asked.
+        folder, _ = jobs.train(f"{solver}:{tiny}", str(script), out=tmp_path / "model")
+    trained = f"{solver}:model={folder}{one_pass}"
+    details = solved(bilevel.load(script), trained)[0].details
+    assert details["model"]["follower_objective"] == objective
+    assert not any("follower_objective" in each for each in details["model_differences"])
+    differences = solved(variant(), trained)[0].details["model_differences"]
+    assert f"follower_objective is paper, and was {objective} in training" in differences

@@ -35,8 +35,8 @@ def respond(cell: Cell, leader: Floats, work_limit: float) -> tuple[Floats, Floa
     counts = np.zeros((len(leader), slices), np.int64)
     most_users, most_given = survey(cell, leader, rows, counts)
     given, tasks = np.empty(most_given, np.int64), np.empty(1, TASK)
-    task, board = tasks[0], _board(most_users, most_given)
-    tables, trail = _tables(most_users, most_given)
+    task, board = tasks[0], new_board(most_users, most_given)
+    tables, trail = new_tables(most_users, most_given)
     for row in range(len(leader)):
         work_left, waiting = work_limit, 0
         for owner in range(slices):
@@ -55,7 +55,7 @@ def respond(cell: Cell, leader: Floats, work_limit: float) -> tuple[Floats, Floa
 
 
 @kernel
-def _tables(users: int, subchannels: int) -> tuple[Tables, Trail]:
+def new_tables(users: int, subchannels: int) -> tuple[Tables, Trail]:
     tables = Tables(
         np.empty(users, USER),
         np.empty((users + 1, subchannels)),
@@ -72,7 +72,7 @@ def _tables(users: int, subchannels: int) -> tuple[Tables, Trail]:
 
 
 @kernel
-def _board(users: int, subchannels: int) -> Board:
+def new_board(users: int, subchannels: int) -> Board:
     seats = min(users, subchannels) + 1
     return Board(
         np.empty((users + 1, subchannels), LINK),

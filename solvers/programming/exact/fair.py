@@ -76,7 +76,7 @@ def _least_rates(
     has = list(has_count.values())
     serves_all, serves_once = counts >= len(users), (counts < len(users)) & (levels > 0)
     yield sum(has) == 1
-    yield dot(counts, has) == sum(block.count for block in blocks)
+    yield dot(counts.astype(float), has) == sum(block.count for block in blocks)
     for user, block, desired in zip(users, blocks, desired_mbps, strict=True):
         least = serves_all * levels * desired
         fewest = (np.sort(-limits.top_rate_mbps[user]).cumsum() > -least[:, None]).sum(axis=1)

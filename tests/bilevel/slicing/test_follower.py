@@ -9,6 +9,7 @@ import pytest
 import bilevel
 from bilevel.catalog import from_document
 from bilevel.slicing import follower
+from bilevel.slicing.follower import partitions
 from bilevel.slicing.presets import paper
 from tests.bilevel.slicing.brute_force import BruteForce, value_with_ample_power
 from tests.bilevel.slicing.cells import REGIMES, one_slice_case
@@ -179,3 +180,30 @@ def test_ten_times_the_paper_size_is_certified():
     problem = paper(purpose="validation", scale=10)
     solution = {"slice_of_subchannel": [k % 3 for k in range(200)], "slice_power_w": [40.0] * 3}
     assert bilevel.referee(problem, solution).certified
+
+
+def test_users_who_share_a_gain_profile_are_certified_on_twenty_subchannels():
+    problem, solution = one_slice_case(48, "shared", 4, 20)
+    leader, _ = problem.read_solution(solution)
+    assert problem.respond(leader).gap.max() > 1e-6
+    verdict = bilevel.referee(problem, solution)
+    reached, _ = BruteForce(problem.document(), leader[0, -1]).score(*verdict.response.values())
+    assert verdict.certified
+    assert verdict.follower_values == pytest.approx([reached], rel=1e-12)
+
+
+def test_the_last_resort_agrees_with_the_search_where_both_finish():
+    closed = 0
+    for seed in range(60):
+        problem, solution = one_slice_case(seed, ("shared", "twins", "low")[seed % 3], 4, 12)
+        leader, _ = problem.read_solution(solution)
+        (optimum,) = bilevel.referee(problem, solution).follower_values
+        rows = problem.follower_objective.respond(problem.cell, leader, 0.0).rows
+        first = problem.evaluate_followers(leader, rows)[0].item()
+        gap = partitions.improve(problem.cell, leader[0], 0, first, rows[0])
+        value, violation = (each.item() for each in problem.evaluate_followers(leader, rows))
+        assert not violation
+        assert first <= value <= optimum * (1 + 1e-6)
+        assert optimum <= value + gap * max(value, 1)
+        closed += gap <= 1e-6 and first < optimum * (1 - 1e-6)
+    assert closed >= 5

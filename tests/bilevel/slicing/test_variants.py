@@ -149,3 +149,12 @@ def priced(level):
 def test_a_change_that_cannot_work_is_refused(changes, message):
     with pytest.raises(InputError, match=message):
         varied(**changes)
+
+
+def test_pickling_keeps_what_drew_the_problem():
+    for problem in bilevel.load("uma"), bilevel.load(EXAMPLES / "energy_cost.py"):
+        again = pickle.loads(pickle.dumps(problem))
+        assert (again.name, again.document()) == (problem.name, problem.document())
+        assert (
+            again.drawn_by(1, 2, "train").document() == problem.drawn_by(1, 2, "train").document()
+        )
