@@ -15,7 +15,11 @@ USER = record_type(
     reals="desired_mbps rate_mbps claim weight",
     integers="twin fewest most option left next_best seat",
 )
-"""Its `option` is twice its count of sub-channels, plus 1 if it is lifted."""
+"""Its `option` is twice its count of sub-channels, plus 1 if it is lifted.
+
+`left` is the number of sub-channels that the users before it leave. `rate_mbps`, `claim` and
+`next_best` belong to `first`, `weight` to `prices`, and `fewest` and `most` to `tables`.
+"""
 
 GOOD = record_type(reals="price gain", integers="ranks_here")
 """A sub-channel as `prices` sees it. `ranks_here` lists the sub-channels, the most gain first."""
