@@ -5,12 +5,13 @@ from collections import defaultdict
 
 import pytest
 
+from benchmarks.planning.plans import Point, Sweep
 from benchmarks.planning.suites import DEFAULT_SOLVERS
 from benchmarks.reporting import style
 from benchmarks.reporting.parts import plots, tables
 from benchmarks.reporting.parts.findings import distance, winner_briefly
 from benchmarks.reporting.parts.health import health
-from benchmarks.reporting.sections import sizes
+from benchmarks.reporting.sections import sizes, sweeps
 from benchmarks.results.finished import Finished
 from benchmarks.results.records import Record
 from benchmarks.statistics import scores
@@ -71,10 +72,21 @@ def test_a_budget_sweep_shares_its_bounds_and_says_who_was_too_slow():
             trials[trial.instance].append(Finished(trial._replace(budget_s=budget_s), outcome))
     short, long = scores.groups(trials)
     assert shown(short)["fixed"] == shown(long)["fixed"] == "20.00%"
-    assert "from the bound that exact proved at any of the budgets." in words(distance(short))
+    assert "from the tightest bound that exact proved at any budget." in words(distance(short))
     assert words(winner_briefly(short)).endswith("exact (4.500, no answer in 3 of 6 trials)")
     assert words(winner_briefly(long)) == "exact (9.000, gap 10.00%) is best"
     assert "none with a budget over 1 ms" in health([short, long])[0].text
+
+    shown_as = {"of": "cell", "suite": "suite", "solvers": {"fixed": "fixed", "exact": "exact"}}
+    points = [Point(value=g.checkpoints_s[-1], group=g.name, **shown_as) for g in (short, long)]
+    with style.applied():
+        blocks = sweeps.sections([Sweep(parameter="budget", points=points)], [short, long])
+    _, best, _, gaps, table, *_ = blocks
+    assert words(best.text).startswith("At 1 ms, fixed (8.000, gap 20.00%) leads")
+    assert [table.cells(row)[0][0] for row in range(4)] == ["1 ms", "", "10 s", ""]
+    drawn = gaps.drawing.axes[0].lines[0].get_xydata()
+    assert drawn.ravel().tolist() == pytest.approx([10, 0.1, 0.001, 0.55])
+    assert gaps.drawing.axes[0].get_yscale() == "symlog"
 
 
 def test_the_bound_is_drawn_as_it_falls():

@@ -86,6 +86,7 @@ def test_the_command_line_overrides_a_study_and_budgets_are_swept(tmp_path):
         r["budget_seconds"] for r in results if (r["solver"], r["status"]) == ("equal", "ok")
     ]
     assert budgets == ["20.0", "30.0"]
+    assert page_of(out).count("Policies have no budget, so") == 2  # One link derives from paper.
     light, heavy = (r for r in results if "load" in r["group"] and r["solver"] == "fifo")
     assert float(light["acceptance"]) > float(heavy["acceptance"])
     metrics = ["income", "penalty", "utilisation", "seconds_per_decision", "acceptance"]

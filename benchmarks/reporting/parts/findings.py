@@ -69,7 +69,7 @@ def winner_briefly(group: Group) -> str:
     if not has_enough_data:
         return f"{name} leads, on too little data to name a winner"
     if rivals:
-        return f"{name} is not separated from {_with_mean(rivals)}"
+        return f"{name} leads, but is not separated from {_with_mean(rivals)}"
     return f"{name} is best" + f" on this one {group.noun}" * (group.unit == "seed")
 
 
@@ -170,9 +170,9 @@ def _gap(best: Standing) -> str:
     if best.optimal == trials:
         return f"{named(best.label)} is optimal: {sources} closed the gap in every trial."
     where = "" if len(gaps) == len(best.final) else f" on {counted(len(gaps), group.unit)}"
-    if any(each.has_several_budgets for each in group.proofs.values()):
-        where += " at any of the budgets"
     bound = "high-point bound" if best.uncertified == trials else "bound"
+    if any(each.has_several_budgets for each in group.proofs.values()):
+        bound, where = f"tightest {bound}", f"{where} at any budget"
     text = (
         f"{named(best.label)} is on average {open_gap(gaps.mean())} from the {bound} that "
         f"{sources} proved{where}"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import NullLocator
 
 from benchmarks.planning.entrants import spelt
 from benchmarks.planning.plans import BUDGET, Point, Sweep, Value, setting
@@ -46,6 +46,8 @@ _MOST_TICKS = 8
 _MOST_DRAWN_IN_FULL = 12
 """Later sections draw only the value, since a figure takes over half a second."""
 _LOGARITHMIC_SPAN, _LOGARITHMIC_GAPS = 30, 5
+_LINEAR_GAP = 0.01
+"""A logarithmic axis of gaps is linear below this, so that it can show 0."""
 
 
 def sections(sweeps: Sequence[Sweep], groups: list[Group]) -> list[Block]:
@@ -112,7 +114,10 @@ def _winners(parameter: str, points: list[tuple[Point, Group]]) -> Paragraph:
     if len({group for _, group in points}) < len(points):
         return Paragraph(findings.winner(points[0][1]), "Over all values.")
     clauses = (f"At {_at(parameter, p.value)}, {findings.winner_briefly(g)}." for p, g in points)
-    return Paragraph(" ".join(clauses), "The best at each point.")
+    text, standings = " ".join(clauses), points[0][1].standings
+    if parameter == BUDGET and not any(r.budgeted for each in standings for r in each.records):
+        text += " Policies have no budget, so it changes only the bounds here."
+    return Paragraph(text, "The best at each point.")
 
 
 def _at(parameter: str, value: Value) -> str:
@@ -190,8 +195,9 @@ def _figure(
 
 def _show_gaps(axes: Axes, gaps: pd.Series) -> None:
     """A solver with no answer has a gap of 100%, which would flatten the best ones."""
-    if 0 < gaps.min() * _LOGARITHMIC_GAPS <= gaps.max():
-        axes.set(yscale="log", ylim=(gaps.min() / 1.2, gaps.max() * 1.2))
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    if max(gaps.min(), _LINEAR_GAP) * _LOGARITHMIC_GAPS <= gaps.max():
+        axes.set_yscale("symlog", linthresh=_LINEAR_GAP, linscale=0.3)
+        axes.set_yticks([0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1])
+        axes.set_ylim(gaps.min() / 1.2 - _LINEAR_GAP / 4, gaps.max() * 1.2)
         axes.yaxis.set_minor_locator(NullLocator())
     style.show_shares(axes.yaxis)
