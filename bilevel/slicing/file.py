@@ -9,6 +9,7 @@ from bilevel.files import Schema
 from bilevel.seeds import Purpose
 
 FORMAT: Final = 1
+ObjectiveName = Literal["paper", "proportional-fair", "max-min"]
 MOST_SUBCHANNELS, MOST_USERS, MOST_GAINS = 4096, 10_000, 10_000_000
 
 
@@ -20,8 +21,6 @@ def refuse_too_large(users: int, subchannels: int) -> None:
     ]:
         if count > most:
             raise InputError(f"expected at most {most:,} {what}, got {count:,}")
-
-ObjectiveName = Literal["paper", "proportional-fair", "max-min"]
 
 
 def _not_tiny(number: float) -> float:
