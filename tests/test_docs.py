@@ -87,10 +87,10 @@ def test_each_block_says_what_it_is(page):
 
 
 def test_commands_parse_and_name_what_exists(page, folder, parse):
-    in_prose = [
-        span for span in manual.quoted(page) if re.fullmatch(r"python -m \S+ [^A-Z…]+", span)
-    ]
-    for words in [*manual.commands(page), *map(shlex.split, in_prose)]:
+    shown = "".join(block.text for block in manual.blocks(page) if block.language == "text")
+    lines = [*manual.quoted(page), *shown.splitlines()]
+    not_run = [line for line in lines if re.fullmatch(r"python -m \S+ [^A-Z…]+", line)]
+    for words in [*manual.commands(page), *(shlex.split(line, comments=True) for line in not_run)]:
         module, arguments = examples.module_and_arguments(words)
         if module and module.partition(".")[0] in PACKAGES and "--help" not in arguments:
             options = parse(module, arguments)
