@@ -114,7 +114,6 @@ def _shortening(schedule: Schedule) -> list[Paragraph]:
         for field, words in _SHORTENED.items()
         if getattr(schedule, field) != getattr(FULL, field)
     ]
-    cuts.append(f"{len(schedule.gammas)} of {len(FULL.gammas)} values of γ")
     text = (
         f"It has {listed(cuts)}. Its verdicts are on these short trainings, and so neither confirm "
         "nor refute the papers. --full uses their schedules."

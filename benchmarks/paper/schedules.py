@@ -13,6 +13,7 @@ SLICES = ("mMTC", "eMBB", "uRLLC")
 MADDPG, NBLEA, SEARCH, FIXED = "maddpg", "nblea", "search", "fixed"
 PAPERS_RULES, OUR_RULES = ("fifo", "rand1", "rand2"), ("peak", "mdp")
 
+_NAMED_GAMMAS = sorted({*published.BEST_GAMMA.values(), published.GAMMA_FOR_SCALE_REQUESTS})
 _VALIDATION_INTERVALS = {"scenario-1": 2, "scenario-2": 5}
 """The second scenario's validation traces are far longer."""
 
@@ -69,9 +70,8 @@ class Schedule(Schema):
 
     @model_validator(mode="after")
     def _check_gammas(self) -> Self:
-        needed = {*published.BEST_GAMMA.values(), published.GAMMA_FOR_SCALE_REQUESTS}
-        if self.gammas != sorted({*self.gammas, *needed}):
-            raise ValueError(f"gammas: expected rising values, with {sorted(needed)} among them")
+        if self.gammas != sorted({*self.gammas, *_NAMED_GAMMAS}):
+            raise ValueError(f"gammas: expected rising values, with {_NAMED_GAMMAS} among them")
         return self
 
     def followers(self) -> Course:
@@ -136,7 +136,7 @@ FULL = Schedule(
     search_evaluations=20_000,
     ppo_runs=6,
     ppo_iterations=published.PPO_ITERATIONS,
-    gammas=[0.1, 0.5, 0.9, 1.0],
+    gammas=_NAMED_GAMMAS,
     traces=published.TEST_TRACES,
 )
 SHORTENED = Schedule(
@@ -149,6 +149,6 @@ SHORTENED = Schedule(
     search_evaluations=5_000,
     ppo_runs=6,
     ppo_iterations=25,
-    gammas=[0.5, 0.9, 1.0],
+    gammas=_NAMED_GAMMAS,
     traces=3,
 )
