@@ -12,6 +12,7 @@ import bilevel
 from bilevel import InputError
 from bilevel.catalog import from_document
 from bilevel.slicing import follower
+from bilevel.slicing.follower import partitions
 from bilevel.slicing.presets import paper
 from tests.bilevel.slicing.cells import one_slice_case
 
@@ -93,6 +94,7 @@ def test_an_unproved_verdict_takes_the_solvers_response_only_if_the_follower_pre
     problem, solution = one_slice_case(35, "shared", 4, 20)
     proved = bilevel.referee(problem, solution)
     monkeypatch.setattr(follower, "REFEREE_WORK", 1.0)
+    monkeypatch.setattr(partitions, "MOST_SUBCHANNELS", 0)
     rushed = bilevel.referee(problem, solution)
     assert not rushed.certified
     assert rushed.follower_gap > 1e-6
