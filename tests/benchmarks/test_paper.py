@@ -1,8 +1,11 @@
 """`benchmarks.paper`: its verdicts, a tiny run that is resumed, and redrawing from data."""
 
+import csv
+import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,12 +13,13 @@ import pytest
 
 import bilevel
 import solvers
-from benchmarks.paper import claims, schedules, storage
-from benchmarks.paper.schedules import FULL, matd3
+from benchmarks.paper import admission_claims, claims, schedules, slicing_claims, storage
+from benchmarks.paper.schedules import FULL, matd3, ppo
 from rl.slicing.td3.settings import Dctd3Settings, Matd3Settings
 from solvers import registry
 from tests.benchmarks import commands
 
+COMMITTED = Path(__file__).parents[2] / "reports" / "paper"
 TINY = """
 import sys
 from benchmarks import cli, paper
@@ -128,6 +132,68 @@ def test_a_run_is_labelled_refereed_and_resumed(tmp_path):
         refused = commands.run("paper", "--out", out, *other)
         assert refused.returncode == 2
         assert "another schedule or seed" in refused.stderr
+
+
+def test_the_committed_tables_are_what_their_data_give(tmp_path):
+    done = commands.run_afresh("paper", "--redraw", COMMITTED, "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "hortened" not in commands.page_of(tmp_path)
+    for table in sorted(COMMITTED.glob("tables/*.csv")):
+        pd.testing.assert_frame_equal(
+            *(pd.read_csv(f / "tables" / table.name) for f in (COMMITTED, tmp_path))
+        )
+    names = [{path.name for path in folder.glob("figures/*")} for folder in (COMMITTED, tmp_path)]
+    assert names[0] == names[1] != set()
+
+    trials = json.loads((COMMITTED / "data.json").read_text())["trials"]
+    own = [t for t in trials if (t["label"], t["problem"]) == (matd3(), "paper-layout")]
+    runs = np.array([trial["value"] for trial in own]).reshape(10, -1).mean(axis=1)
+    rows = csv.DictReader((tmp_path / "tables/yu-table-2.csv").read_text().splitlines())
+    row = next(each for each in rows if each["figure"].startswith("refereed"))
+    ours = [float(row[key]) for key in ("best", "mean", "variance")]
+    assert ours == pytest.approx([runs.max(), runs.mean(), runs.var(ddof=1)])
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(10, "held"), (0.1, "did not hold")])
+def test_verdicts_follow_the_data(factor, verdict):
+    manifest, data = storage.Folder(COMMITTED).load()
+    trials = [
+        each.model_copy(update={"value": each.value * factor})
+        if each.label in (matd3(), ppo(0.9))
+        else each
+        for each in data.trials
+    ]
+    changed = type(data)(**dict(data) | {"trials": trials})
+    judged = [*slicing_claims.all_of(changed), *admission_claims.all_of(changed, manifest.schedule)]
+    verdicts = {claim.text: claim.verdict for claim in judged}
+    assert verdicts["it is accurate, which we read as earning within 5% of search"] == verdict
+    assert verdicts["MATD3 beats MADDPG in refereed value"] == verdict
+    assert verdicts["NBLEA beats MATD3 in refereed value"] not in (verdict, "not enough data")
+    assert verdicts["PPO earns more than FIFO in scenario-1"] == verdict
+    assert verdicts["γ = 0.9 earns most in scenario-1"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("data.json", lambda data: data["trials"].pop(), "trials: expected 10 in run 5 of mdp"),
+        ("data.json", lambda data: data["trained"][3]["curves"].clear(), "with the curves"),
+        ("data.json", lambda data: data["trials"][0].update(value="1"), "trials[0].value"),
+        ("data.json", lambda data: data.update(format=2), "has format 2"),
+        ("manifest.json", lambda data: data["schedule"].update(gammas=[0.3]), "gammas: expected"),
+        ("manifest.json", lambda data: data.update(kind="comparison"), "expected the manifest"),
+    ],
+)
+def test_damaged_data_is_named(name, damage, message, tmp_path):
+    for each in ("data.json", "manifest.json"):
+        document = json.loads((COMMITTED / each).read_text())
+        if each == name:
+            damage(document)
+        (tmp_path / each).write_text(json.dumps(document))
+    done = commands.run("paper", "--redraw", tmp_path)
+    assert done.returncode == 2
+    assert f"{name}: " in done.stderr
+    assert message in done.stderr
 
 
 def test_a_users_files_are_not_overwritten(tmp_path):
