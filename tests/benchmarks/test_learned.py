@@ -10,6 +10,7 @@ import pytest
 import bilevel
 from benchmarks.planning import entrants
 from benchmarks.reporting.chapters import slicing
+from benchmarks.reporting.chapters.admission.findings import brief
 from benchmarks.reporting.parts.findings import learned_against_baselines
 from benchmarks.reporting.sections.learned import curves
 from benchmarks.reporting.sections.learned.uses import Use
@@ -212,3 +213,9 @@ def test_matd3s_claim_stands_beside_the_papers_on_its_preset_only():
     scored.name = "paper"
     text = slicing.paper_claim(scored)
     assert all(part in text for part in ("47.97", "claims 50.00 and earns 42.00", "earns 46.00"))
+
+
+def test_a_learned_winner_is_said_to_rest_on_one_model():
+    text = words(brief(group(learned=[11] * 8, fifo=[10] * 8)))
+    assert "learned is best" in text
+    assert "The results of learned are from a single model" in text

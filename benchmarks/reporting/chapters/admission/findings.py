@@ -29,7 +29,7 @@ def brief(group: Group) -> str:
     sentences = [
         winner(group, "revenue"),
         f"{named(best.label)} {'' if math.isnan(margin.mean) else over}knew {_facts(best)}.",
-        learned_against_baselines([each for each in group.standings if each is not best]),
+        learned_against_baselines(group.standings),
     ]
     return " ".join(sentences)
 
