@@ -20,10 +20,11 @@ NOBODY = 65534
 
 
 def requirements(versions, folder):
-    if versions == "newest":
-        return [f"slicebench[cluster] @ git+{ROOT.as_uri()}"]
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    bounds = project["dependencies"] + project["optional-dependencies"]["cluster"]
+    cluster = project["optional-dependencies"]["cluster"]
+    if versions == "newest":
+        return [f"git+{ROOT.as_uri()}", *cluster]  # pip 23 refuses "name[extra] @" a local URL.
+    bounds = project["dependencies"] + cluster
     wheel = wheel_from_sdist(copy_sources(folder / "source"), folder)
     return [wheel, *(bound.replace(">=", "==") for bound in bounds)]
 
