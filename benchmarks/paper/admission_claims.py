@@ -3,7 +3,7 @@
 import pandas as pd
 
 from benchmarks.paper import published
-from benchmarks.paper.claims import CONVERGED_CHANGE, Claim, judge, last_change, mean_text
+from benchmarks.paper.claims import Claim, convergence, judge, mean_text
 from benchmarks.paper.data import Data
 from benchmarks.paper.schedules import PAPERS_RULES, Schedule, ppo
 from benchmarks.reporting.wording import duration, listed, number, percent, signed_percent
@@ -56,7 +56,7 @@ def _in_scenario(data: Data, schedule: Schedule, scenario: str) -> list[Claim]:
         )
 
     accepted, by_fifo = of(ppo(gamma), "acceptance"), of(fifo, "acceptance")
-    change = last_change(data.curve(ppo(gamma), VALIDATION, scenario))
+    validated = data.curve(ppo(gamma), VALIDATION, scenario)
     revenues = {each: of(ppo(each)) for each in schedule.gammas}
     return [
         earns_more([fifo], "FIFO"),
@@ -67,12 +67,7 @@ def _in_scenario(data: Data, schedule: Schedule, scenario: str) -> list[Claim]:
             f"{mean_text(accepted, percent)} against {percent(by_fifo.mean())}",
             judge([(accepted, by_fifo)]),
         ),
-        Claim(
-            "Fig. 6",
-            f"its validation revenue converges in {scenario}",
-            f"a run's last two tenths differ by {mean_text(change, percent)}",
-            judge([(CONVERGED_CHANGE, change)]),
-        ),
+        convergence("Fig. 6", f"its validation revenue converges in {scenario}", validated),
         Claim(
             "Section V",
             f"γ = {gamma:g} earns most in {scenario}",

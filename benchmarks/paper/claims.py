@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 import pandas as pd
 
-from benchmarks.reporting.wording import number
+from benchmarks.reporting.wording import number, percent
 from benchmarks.statistics import inference
 
 Verdict = Literal["held", "did not hold", "not enough data"]
@@ -63,3 +63,9 @@ def last_part(curve: pd.DataFrame, back: int = 0) -> pd.Series:
 def last_change(curve: pd.DataFrame) -> pd.Series:
     """By what share each run's last tenth differs from the tenth before."""
     return (last_part(curve) / last_part(curve, 1) - 1).abs()
+
+
+def convergence(source: str, text: str, curve: pd.DataFrame) -> Claim:
+    change = last_change(curve)
+    evidence = f"a run's last two tenths differ by {mean_text(change, percent)}"
+    return Claim(source, text, evidence, judge([(CONVERGED_CHANGE, change)]))

@@ -6,10 +6,9 @@ import pandas as pd
 
 from benchmarks.paper import published
 from benchmarks.paper.claims import (
-    CONVERGED_CHANGE,
     Claim,
+    convergence,
     judge,
-    last_change,
     last_part,
     mean_text,
     thirds,
@@ -59,7 +58,7 @@ def _table_2(data: Data) -> list[Claim]:
 
 def _figure_4(data: Data) -> list[Claim]:
     reward = data.curve(matd3(), "reward")
-    first, last, change = reward.iloc[:, 0], last_part(reward), last_change(reward)
+    first, last = reward.iloc[:, 0], last_part(reward)
     losses = {
         agent: last_part(data.curve(matd3(), f"critic loss, {agent}"))
         for agent in published.CRITIC_LOSSES
@@ -71,12 +70,7 @@ def _figure_4(data: Data) -> list[Claim]:
             f"from {mean_text(first)} to {mean_text(last)}",
             judge([(last, first)]),
         ),
-        Claim(
-            "Fig. 4",
-            "its reward converges",
-            f"a run's last two tenths differ by {mean_text(change, percent)}",
-            judge([(CONVERGED_CHANGE, change)]),
-        ),
+        convergence("Fig. 4", "its reward converges", reward),
         Claim(
             "Fig. 4",
             f"both critics' losses end below {published.SETTLED_LOSS:g}",

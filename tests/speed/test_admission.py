@@ -4,7 +4,6 @@ import functools
 import heapq
 import itertools
 import statistics
-import time
 
 import numpy as np
 import pytest
@@ -14,6 +13,7 @@ import solvers
 from bilevel.admission import Trace, metrics, simulator
 from solvers.admission.rules import Fifo
 from tests.bilevel.admission.oracle import requests_of
+from tests.speed.timing import cpu_timed
 
 SCENARIOS = ["scenario-1", "scenario-2", "cell"]
 PAPER_DECISION_US = 3000
@@ -61,12 +61,6 @@ def simpy_fifo(simpy, requests, capacity, prices):
     return link["revenue"]
 
 
-def timed(function, *arguments):
-    start = time.process_time()
-    result = function(*arguments)
-    return time.process_time() - start, result
-
-
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_simulator(benchmark, summary, peer, name):
     """Each trace is played once by each, so that no branch predictor has learned it."""
@@ -83,7 +77,7 @@ def test_simulator(benchmark, summary, peer, name):
     for seed in range(1, 6):
         traces = [problem.trace for problem in loaded.instances(count, seed)]
         rows = sum(map(len, traces))
-        seconds, states = timed(list, map(play, traces))
+        seconds, states = cpu_timed(list, map(play, traces))
         rates["ours"].append(rows / seconds)
         values = [
             metrics.replay(scenario, trace, state.accepted).revenue
@@ -91,7 +85,7 @@ def test_simulator(benchmark, summary, peer, name):
         ]
         given = [(requests_of(one), scenario.capacity, scenario.price.tolist()) for one in traces]
         for who, simulate in peers.items():
-            seconds, revenues = timed(list, itertools.starmap(simulate, given))
+            seconds, revenues = cpu_timed(list, itertools.starmap(simulate, given))
             rates[who].append(rows / seconds)
             assert revenues == pytest.approx(values, rel=1e-3)
     rate = {who: statistics.median(values) for who, values in rates.items()}
@@ -155,7 +149,7 @@ def test_ppo_training(benchmark, summary, peer, name):
 
     played = []
     iterate()
-    ours_s, _ = timed(lambda: benchmark.pedantic(iterate, rounds=rounds))
+    ours_s, _ = cpu_timed(lambda: benchmark.pedantic(iterate, rounds=rounds))
     widths = {"pi": [settings.actor_width] * 2, "vf": [settings.critic_width] * 2}
     model = baselines.PPO(
         "MlpPolicy",
@@ -167,7 +161,7 @@ def test_ppo_training(benchmark, summary, peer, name):
         device="cpu",
     ).learn(settings.steps)
     steps = rounds * settings.steps
-    theirs_s, _ = timed(lambda: model.learn(steps, reset_num_timesteps=False))
+    theirs_s, _ = cpu_timed(lambda: model.learn(steps, reset_num_timesteps=False))
     for counted, ours in (("learned from", steps), ("played", sum(played[1:]))):
         summary.ratio(
             f"ppo training, {name}, steps {counted}",

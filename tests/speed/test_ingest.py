@@ -1,12 +1,11 @@
 """`ingest trace` beside the pandas script that a user would write, and beside reading alone."""
 
-import time
-
 import pandas as pd
 import pytest
 
 from benchmarks.ingest import main
 from tests.speed.logs import DIALECTS, ingest_arguments, write_log
+from tests.speed.timing import cpu_timed
 
 REQUESTS = 400_000
 
@@ -28,12 +27,6 @@ def convert(log, dialect, out):
     ordered.to_csv(out, index_label="id")
 
 
-def cpu_seconds(function, *arguments):
-    start = time.process_time()
-    function(*arguments)
-    return time.process_time() - start
-
-
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_ingest(benchmark, summary, tmp_path, dialect):
     write_log(log := tmp_path / "log.csv", REQUESTS, dialect)
@@ -41,13 +34,13 @@ def test_ingest(benchmark, summary, tmp_path, dialect):
 
     def ingest():
         arguments = ingest_arguments(log, dialect, tmp_path / str(len(ours_s)))
-        ours_s.append(cpu_seconds(main, arguments))
+        ours_s.append(cpu_timed(main, arguments)[0])
 
     benchmark.pedantic(ingest, rounds=2)
-    theirs_s = min(cpu_seconds(convert, log, dialect, tmp_path / "peer.csv") for _ in range(2))
+    theirs_s = min(cpu_timed(convert, log, dialect, tmp_path / "peer.csv")[0] for _ in range(2))
     ours, theirs = (pd.read_csv(tmp_path / name) for name in ("0/trace.csv", "peer.csv"))
     pd.testing.assert_frame_equal(ours, theirs, rtol=0, atol=1e-6)
     what = f"ingest trace, {dialect}"
     summary.ratio(what, "a pandas script", ours=min(ours_s), theirs=theirs_s, unit="s")
-    least_s = cpu_seconds(read, log, dialect)
+    least_s = cpu_timed(read, log, dialect)[0]
     summary.floor(what, "pandas.read_csv", ours=min(ours_s), least=least_s, unit="s")

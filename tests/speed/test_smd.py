@@ -1,7 +1,5 @@
 """`search` against BL-CMA-ES's published evaluations, and the numerical follower against SciPy."""
 
-import time
-
 import numpy as np
 import pytest
 from scipy.optimize import differential_evolution
@@ -9,6 +7,7 @@ from scipy.optimize import differential_evolution
 import bilevel
 import solvers
 from tests.speed.smd_accuracy import TARGET, medians, published_evaluations, trials
+from tests.speed.timing import cpu_timed
 
 SOLVED = [f"smd{number}{size}" for size in ("", "-d10") for number in (1, 2, 3, 4, 5, 6, 8, 9)]
 NBLEA_BUDGET_S = 2.0
@@ -55,9 +54,7 @@ def test_numerical_follower_against_differential_evolution(benchmark, summary):
         ).x
 
     def cpu_s(respond):
-        start_s = time.process_time()
-        rows = respond()
-        spent_s = time.process_time() - start_s
+        spent_s, rows = cpu_timed(respond)
         missed = problem.evaluate_followers(leader, rows)[0] - optimal > TARGET
         return spent_s / len(leader), int(missed.sum())
 

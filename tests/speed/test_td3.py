@@ -1,13 +1,13 @@
 """TD3 updates against Stable-Baselines3's, and the time that the paper's solver takes to decide."""
 
 import statistics
-import time
 
 import numpy as np
 import pytest
 
 import bilevel
 import solvers
+from tests.speed.timing import cpu_timed
 
 SIZES = {"the leader's sizes": (126, 63), "the followers' sizes": (185, 100)}
 """Entries in a state and in an action. The other settings are the paper's on both sides."""
@@ -15,9 +15,7 @@ ROUNDS, UPDATES, STORED = 7, 40, 1000
 
 
 def per_cpu_second(count, function):
-    start = time.process_time()
-    function()
-    return count / (time.process_time() - start)
+    return count / cpu_timed(function)[0]
 
 
 def our_updates(states, actions, seeds):
